@@ -1,0 +1,23 @@
+# Sets GRAFT_HAS_CUDA, and enables the CUDA language where nvcc is found.
+set(GRAFT_HAS_CUDA OFF)
+if(GRAFT_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+
+if(GRAFT_CUDA AND CMAKE_CUDA_COMPILER)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES 75 80-real 86-real 89-real 90-real)
+  endif()
+  enable_language(CUDA)
+  # CMake 3.25 does not know how to ask nvcc for C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA_STANDARD 20)
+  find_package(CUDAToolkit REQUIRED)
+  set(GRAFT_HAS_CUDA ON)
+elseif(GRAFT_CUDA)
+  message(NOTICE "graft: nvcc was not found, so this build is CPU-only")
+else()
+  message(NOTICE "graft: GRAFT_CUDA is off, so this build is CPU-only")
+endif()

@@ -1,0 +1,22 @@
+// 80/10/10 splits of a dataset's graphs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "data/dataset.hpp"
+
+namespace graft {
+
+enum class SplitKind { random, scaffold };
+
+struct Split {
+  std::vector<int> train, valid, test;  // graph numbers, ascending; no part is empty
+  std::vector<std::string> notes;       // such as repeated molecules that cross parts
+};
+
+// Throws InputError where a part would be empty. A scaffold split does not depend on the seed.
+Split make_split(const Dataset& dataset, SplitKind kind, uint64_t seed);
+
+}  // namespace graft

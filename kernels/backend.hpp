@@ -1,0 +1,99 @@
+// The one interface between the engine and a device. Rules for every operation:
+// - It runs in order after those before it, allocates nothing and never waits for the device. What
+//   it launches depends only on the host-side fields of its arguments, so it can be recorded.
+// - It overwrites its outputs, which overlap nothing else, unless its contract says otherwise.
+// - Sums run in a fixed order: the same arguments and thread count give the same bits.
+// - `saved_*` buffers are null in a forward-only pass. Otherwise there is one replica, and forward
+//   fills them, in a form of the backend's own, for backward.
+// - Backward takes the forward call's arguments again, with inputs and saved buffers unchanged. It
+//   adds to the gradient of each parameter that is present, and overwrites the other gradients
+//   unless told to accumulate.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "kernels/dense_ops.hpp"
+#include "kernels/graph_ops.hpp"
+#include "kernels/training_ops.hpp"
+
+namespace graft {
+
+// Upper bounds on the operations to come, from which a backend sizes its scratch memory.
+struct Workload {
+  int nodes = 0;  // the row capacity of any matrix
+  int graphs = 0;
+  int edges = 0;
+  int largest_graph = 0;
+  int replicas = 1;
+  int width = 0;           // of any matrix's rows
+  int64_t table_size = 0;  // floats in any one weight matrix or embedding table
+  int heads = 0;
+  int head_width = 0;
+  int edge_table_rows = 0;
+  int64_t parameters = 0;
+  int directions = 0;
+  size_t upload_bytes = 0;  // uploaded for one step
+
+  bool operator==(const Workload&) const = default;
+};
+
+// Aligned to 256 bytes, and not initialised. It must not outlive its backend.
+using DeviceMemory = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+// One thread at a time may use a backend.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string kind() const = 0;         // "cpu" or "cuda"
+  virtual std::string description() const = 0;  // the hardware, for a person
+
+  virtual size_t free_bytes() const = 0;
+  virtual size_t scratch_bytes(const Workload& workload) const = 0;
+  // Replaces the scratch memory, which ends the life of all recordings.
+  virtual void reserve(const Workload& workload) = 0;
+  virtual DeviceMemory allocate(size_t bytes) = 0;
+
+  // `host` may be reused at once. Uploads within Workload::upload_bytes a step do not drain the device.
+  virtual void upload(void* device, const void* host, size_t bytes) = 0;
+  // Waits for all earlier work, and throws if any of it failed.
+  virtual void download(void* host, const void* device, size_t bytes) = 0;
+  virtual void zero(void* device, size_t bytes) = 0;
+
+  // Returns a function that performs the operations which `work` calls; none is performed now.
+  // `work` must make the same calls every time, and neither upload nor download.
+  virtual std::function<void()> record(std::function<void()> work) = 0;
+
+  virtual void linear(const Linear& op) = 0;
+  virtual void linear_backward(const Linear& op, const LinearGradients& gradients) = 0;
+  virtual void finish(const Finish& op) = 0;
+  virtual void finish_backward(const Finish& op, const EpilogueGradients& gradients) = 0;
+  virtual void embed(const Embedding& op) = 0;
+  virtual void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) = 0;
+  virtual void blend(const Blend& op) = 0;
+  virtual void maximum(const Maximum& op) = 0;
+  virtual void maximum_backward(const Maximum& op, const MaximumGradients& gradients) = 0;
+
+  virtual void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) = 0;
+  virtual void proximity(const PackedGraphs& graphs, float* proximity) = 0;
+  virtual void attend(const Attention& op) = 0;
+  virtual void attend_backward(const Attention& op, const AttentionGradients& gradients) = 0;
+  virtual void aggregate(const Aggregation& op) = 0;
+  virtual void aggregate_backward(const Aggregation& op, const AggregationGradients& gradients) = 0;
+  virtual void attend_neighbours(const NeighbourAttention& op) = 0;
+  virtual void attend_neighbours_backward(const NeighbourAttention& op,
+                                          const NeighbourAttentionGradients& gradients) = 0;
+  virtual void pool(const Pooling& op) = 0;
+  virtual void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) = 0;
+
+  virtual void loss(const Loss& op) = 0;
+  virtual void perturb(const Perturbation& op) = 0;
+  virtual void estimate_gradient(const GradientEstimate& op) = 0;
+  virtual void ascend(const Ascent& op) = 0;
+  virtual void adamw(const AdamW& op) = 0;
+};
+
+}  // namespace graft

@@ -1,0 +1,21 @@
+// The CUDA backend. A build without nvcc has these functions too, and they say so.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "kernels/backend.hpp"
+
+namespace graft {
+
+// The toolkit version and the architectures built for, or nothing in a CPU-only build.
+std::optional<std::string> cuda_build();
+
+// Why no GPU can be used, as a clause such as "no NVIDIA driver is installed"; nothing if one can.
+std::optional<std::string> cuda_unavailable();
+
+// On the first visible GPU. Throws std::runtime_error where none can be used.
+std::unique_ptr<Backend> make_cuda_backend();
+
+}  // namespace graft
