@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "data/graph_set.hpp"
@@ -10,6 +11,11 @@
 namespace graft {
 
 enum class Task { binary, multiclass, regression };
+
+constexpr std::string_view to_string(Task task) {
+  if (task == Task::binary) return "binary";
+  return task == Task::multiclass ? "multiclass" : "regression";
+}
 
 struct Target {
   std::string name;

@@ -1,0 +1,164 @@
+#include "data/molecules.hpp"
+
+#include <GraphMol/ChemTransforms/ChemTransforms.h>
+#include <GraphMol/MolOps.h>
+#include <GraphMol/SmilesParse/SmilesParse.h>
+#include <GraphMol/SmilesParse/SmilesWrite.h>
+#include <RDGeneral/versions.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "data/cell_text.hpp"
+#include "data/input_error.hpp"
+
+namespace graft {
+namespace {
+
+using RDKit::Atom;
+using RDKit::Bond;
+using MolPointer = std::unique_ptr<RDKit::ROMol>;
+
+// Positions in OGB's tables of values, each of which ends with "other".
+struct FeatureCoder {
+  int rare_values = 0;
+
+  int in_range(int64_t value, int first, int last) {
+    if (value >= first && value <= last) return static_cast<int>(value - first);
+    ++rare_values;
+    return last - first + 1;
+  }
+
+  template <class Value>
+  int among(Value value, std::initializer_list<Value> table) {
+    return in_range(std::ranges::find(table, value) - table.begin(), 0, static_cast<int>(table.size()) - 1);
+  }
+
+  std::array<int32_t, 9> operator()(const Atom& atom) {
+    return {in_range(atom.getAtomicNum(), 1, 118),
+            in_range(atom.getChiralTag(), Atom::CHI_UNSPECIFIED, Atom::CHI_OTHER),
+            in_range(atom.getTotalDegree(), 0, 10),
+            in_range(atom.getFormalCharge(), -5, 5),
+            in_range(atom.getTotalNumHs(), 0, 8),
+            in_range(atom.getNumRadicalElectrons(), 0, 4),
+            among(atom.getHybridization(), {Atom::SP, Atom::SP2, Atom::SP3, Atom::SP3D, Atom::SP3D2}),
+            atom.getIsAromatic(),
+            atom.getOwningMol().getRingInfo()->numAtomRings(atom.getIdx()) > 0};
+  }
+
+  std::array<int32_t, 3> operator()(const Bond& bond) {
+    return {among(bond.getBondType(), {Bond::SINGLE, Bond::DOUBLE, Bond::TRIPLE, Bond::AROMATIC}),
+            among(bond.getStereo(),
+                  {Bond::STEREONONE, Bond::STEREOZ, Bond::STEREOE, Bond::STEREOCIS, Bond::STEREOTRANS}),
+            bond.getIsConjugated()};
+  }
+};
+
+Molecule featurise(const RDKit::ROMol& mol) {
+  FeatureCoder code;
+  Graph graph{.nodes = static_cast<int>(mol.getNumAtoms())};
+  for (const Atom* atom : mol.atoms()) std::ranges::copy(code(*atom), std::back_inserter(graph.node_codes));
+  for (const Bond* bond : mol.bonds()) {
+    const auto codes = code(*bond);
+    const auto begin = static_cast<int32_t>(bond->getBeginAtomIdx());
+    const auto end = static_cast<int32_t>(bond->getEndAtomIdx());
+    for (const Edge edge : {Edge{begin, end}, Edge{end, begin}}) {
+      graph.edges.push_back(edge);
+      std::ranges::copy(codes, std::back_inserter(graph.edge_codes));
+    }
+  }
+  return {.graph = std::move(graph), .rare_values = code.rare_values};
+}
+
+// RDKit stops at a byte that it does not expect, and would return the molecule up to there.
+bool has_foreign_bytes(std::string_view text) {
+  const std::string_view smiles = text.substr(0, text.find_first_of(" \t"));
+  return text.find('\n') != std::string_view::npos ||
+         std::ranges::any_of(smiles, [](unsigned char byte) { return byte < ' ' || byte > '~'; });
+}
+
+MolPointer read_syntax(const std::string& text) {
+  return MolPointer(RDKit::SmilesToMol(text, {.sanitize = false, .removeHs = false, .skipCleanup = true}));
+}
+
+MolPointer read_chemistry(const std::string& text) {
+  MolPointer mol(RDKit::SmilesToMol(text));
+  if (!mol || mol->getNumAtoms() == 0) throw InputError("not valid SMILES");
+  return mol;
+}
+
+void require_at_most(int limit, int64_t count, std::string_view what) {
+  if (count > limit)
+    throw InputError(fmt::format("too large: {} {}, and the limit is {}", count, what, limit));
+}
+
+// Runs before ring perception and canonical ranking, whose cost it bounds.
+void check_size(const std::string& text) {
+  require_at_most(kMaxSmilesBytes, std::ssize(text), "characters");
+  if (text.size() <= 2 * kMaxRings) return;  // a ring takes two digits
+  const MolPointer mol = read_syntax(text);
+  if (!mol) return;
+  int atoms = 0;
+  for (const Atom* atom : mol->atoms()) atoms += atom->getAtomicNum() != 1;
+  require_at_most(kMaxAtoms, atoms, "atoms");
+  std::vector<int> fragment_of_atom;
+  const int64_t fragments = RDKit::MolOps::getMolFrags(*mol, fragment_of_atom);
+  require_at_most(kMaxRings, fragments + mol->getNumBonds() - mol->getNumAtoms(), "rings");
+}
+
+Molecule canonical_molecule(const std::string& text) {
+  if (has_foreign_bytes(text)) throw InputError("not valid SMILES: it holds a character outside plain ASCII");
+  check_size(text);
+  MolPointer mol = read_chemistry(text);
+  require_at_most(kMaxAtoms, mol->getNumAtoms(), "atoms");  // now with the hydrogens that stay
+  const bool named = mol->hasProp(RDKit::common_properties::_Name);
+  std::string smiles = RDKit::MolToSmiles(*mol);
+  if (smiles != text) mol = read_chemistry(smiles);
+  Molecule molecule = featurise(*mol);
+  molecule.smiles = std::move(smiles);
+  molecule.named = named;
+  return molecule;
+}
+
+}  // namespace
+
+std::optional<std::string> rdkit_version() { return RDKit::rdkitVersion; }
+
+Molecule parse_molecule(std::string_view text) {
+  text = trimmed(text);
+  if (is_missing(text)) return {.problem = "no SMILES"};
+  const auto refuse = [&](std::string_view why) {
+    return Molecule{.problem = fmt::format("{} is {}", in_quotes(text), why)};
+  };
+  try {
+    return canonical_molecule(std::string(text));
+  } catch (const InputError& error) {
+    return refuse(error.what());
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {  // RDKit's own share no narrower base
+    return refuse(fmt::format("refused by RDKit: {}", shortened(trimmed(error.what()), 100)));
+  }
+}
+
+bool looks_like_smiles(std::string_view text) {
+  text = trimmed(text);
+  if (is_missing(text) || has_foreign_bytes(text) || text.size() > kMaxSmilesBytes) return false;
+  const size_t space = text.find_first_of(" \t");
+  if (space <= 2) return false;  // more likely prose, as in "I agree", than a named molecule
+  return read_syntax(std::string(text.substr(0, space))) != nullptr;
+}
+
+std::string scaffold_of(const std::string& smiles) {
+  const MolPointer mol = read_chemistry(smiles);
+  if (mol->getRingInfo()->numRings() == 0) return "";
+  const MolPointer scaffold(RDKit::MurckoDecompose(*mol));
+  scaffold->clearComputedProps();
+  scaffold->updatePropertyCache(false);
+  RDKit::MolOps::symmetrizeSSSR(*scaffold);
+  return RDKit::MolToSmiles(*scaffold);
+}
+
+}  // namespace graft

@@ -1,0 +1,40 @@
+// SMILES as graphs, through RDKit: atoms in canonical order, with OGB's atom and bond features.
+// In a build without RDKit, whatever takes a SMILES throws InputError.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "data/graph_set.hpp"
+
+namespace graft {
+
+// These bound the time and the stack that RDKit and the node encodings need for one molecule.
+inline constexpr int kMaxSmilesBytes = 30'000;
+inline constexpr int kMaxAtoms = 1500;  // ordinary hydrogens aside
+inline constexpr int kMaxRings = 200;   // independent ones: bonds - atoms + fragments
+
+inline FeatureSchema molecule_schema() {
+  return {.node_vocab = {119, 5, 12, 12, 10, 6, 6, 2, 2}, .edge_vocab = {5, 6, 2}};
+}
+
+std::optional<std::string> rdkit_version();
+
+struct Molecule {
+  std::string problem;  // why there is no graph; empty if there is one
+  Graph graph;
+  std::string smiles;   // canonical
+  int rare_values = 0;  // features that took their table's "other" entry
+  bool named = false;   // text after the SMILES was taken for a name
+};
+
+Molecule parse_molecule(std::string_view text);
+
+// A quick test of syntax alone, for telling a column of molecules from other text.
+bool looks_like_smiles(std::string_view text);
+
+// The Bemis-Murcko scaffold, with stereochemistry, of a Molecule's `smiles`; empty without rings.
+std::string scaffold_of(const std::string& smiles);
+
+}  // namespace graft
