@@ -50,6 +50,9 @@ void run_grid(const Launch& launch);
 using Site = std::source_location;
 enum class WarpCall { sync, shuffle, ballot };
 
+// Numbered across the block, with x varying fastest.
+extern int running_thread;
+
 void* shared_memory();
 
 // Waits for the whole block, and returns how many threads voted.

@@ -37,9 +37,7 @@ T shuffle(unsigned mask, T value, int source_lane, Site site) {
   return value;
 }
 
-inline int lane() {
-  return static_cast<int>((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % kWarpSize);
-}
+inline int lane() { return static_cast<int>((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % kWarpSize); }
 
 // Threads take turns, so an update is atomic as long as the checker is told that it is one.
 template <std::integral T, typename Update>
