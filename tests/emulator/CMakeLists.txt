@@ -29,7 +29,7 @@ foreach(source IN LISTS GRAFT_CUDA_SOURCES)
   cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/kernels/cuda)
   list(APPEND backend_sources ${source})
 endforeach()
-set(self_test_kernels self/planted_bugs.cu)
+set(self_test_kernels self/intrinsics.cu self/planted_bugs.cu self/runtime.cu)
 set_source_files_properties(${backend_sources} ${self_test_kernels} PROPERTIES LANGUAGE CXX)
 
 function(add_emulated_objects name checker)
@@ -48,14 +48,44 @@ function(add_emulated_program name checker)
   target_link_libraries(${name} PRIVATE ${ARGN} graft_emulator graft_${checker}_checker)
 endfunction()
 
-add_library(graft_emulator_cases OBJECT self/fixture.cpp)
+# Each test logs the kernels that it ran, for the coverage test that follows it.
+function(add_logged_test name program)
+  add_test(NAME ${name} COMMAND ${program} ${ARGN})
+  set(log ${CMAKE_CURRENT_BINARY_DIR}/${name}.kernels)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "GRAFT_KERNEL_LOG=${log};OMP_WAIT_POLICY=passive" FIXTURES_SETUP ${program})
+  set_property(TARGET ${program} APPEND PROPERTY KERNEL_LOGS ${log})
+endfunction()
+
+function(add_coverage_test name program)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DPROGRAM=$<TARGET_FILE:${program}>
+    -DLOGS=$<TARGET_PROPERTY:${program},KERNEL_LOGS> -P ${CMAKE_CURRENT_SOURCE_DIR}/kernel_coverage.cmake)
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED ${program})
+endfunction()
+
+add_library(graft_emulator_cases OBJECT self/fixture.cpp self/products.cpp)
 target_link_libraries(graft_emulator_cases PRIVATE graft_emulator graft_test_main)
 
-if(backend_sources)
-  add_library(graft_emulated_target OBJECT target.cpp)
-  target_link_libraries(graft_emulated_target PRIVATE graft_options)
+foreach(checker address race)
+  target_link_libraries(graft_${checker}_checker PRIVATE graft_emulator)
+  add_emulated_objects(graft_emulator_kernels_${checker} ${checker} ${self_test_kernels})
+  target_link_libraries(graft_emulator_kernels_${checker} PRIVATE graft_test_main)
+  add_emulated_program(emulator_tests_${checker} ${checker}
+    graft_emulator_kernels_${checker} graft_emulator_cases graft_test_main)
+  add_logged_test(emulator_${checker} emulator_tests_${checker})
+endforeach()
+
+add_coverage_test(emulator_coverage emulator_tests_address)
+set_tests_properties(emulator_coverage PROPERTIES
+  PASS_REGULAR_EXPRESSION "^[^\n]*number_blocks[^\n]*<404>[^\n]*\nCMake Error")
+
+if(NOT backend_sources)
+  return()
 endif()
-set(cases "")
+
+add_library(graft_emulated_cases OBJECT target.cpp)
+target_link_libraries(graft_emulated_cases PRIVATE graft_test_main)
+set(cases graft_emulated_cases)
 foreach(suite kernel engine)
   if(TARGET graft_${suite}_cases)
     list(APPEND cases graft_${suite}_cases)
@@ -63,17 +93,10 @@ foreach(suite kernel engine)
 endforeach()
 
 foreach(checker address race)
-  target_link_libraries(graft_${checker}_checker PRIVATE graft_emulator)
-
-  add_emulated_objects(graft_emulator_kernels_${checker} ${checker} ${self_test_kernels})
-  target_link_libraries(graft_emulator_kernels_${checker} PRIVATE graft_test_main)
-  add_emulated_program(emulator_tests_${checker} ${checker}
-    graft_emulator_kernels_${checker} graft_emulator_cases graft_test_main)
-  add_test(NAME emulator_${checker} COMMAND emulator_tests_${checker})
-
-  if(backend_sources)
+  set(program emulated_tests_${checker})
   add_emulated_objects(graft_cuda_${checker} ${checker} ${backend_sources})
-  add_emulated_program(emulated_tests_${checker} ${checker}
-    graft_cuda_${checker} ${cases} graft_emulated_target graft_test_main)
-  endif()
+  add_emulated_program(${program} ${checker} graft_cuda_${checker} ${cases} graft_test_main)
+  add_logged_test(emulated_kernels_${checker} ${program} --source-file=*/tests/kernels/*)
+  add_logged_test(emulated_engine_${checker} ${program} --source-file-exclude=*/tests/kernels/*)
+  add_coverage_test(emulated_coverage_${checker} ${program})
 endforeach()

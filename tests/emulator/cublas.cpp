@@ -33,7 +33,8 @@ struct Stored {
   int64_t stride;
 
   // From the shape that the product sees.
-  static Stored of(cublasOperation_t operation, const float* data, int rows, int columns, int leading, int64_t stride) {
+  static Stored of(cublasOperation_t operation, const float* data, int rows, int columns, int leading,
+                   int64_t stride) {
     if (operation == CUBLAS_OP_N) return {data, false, rows, columns, leading, stride};
     return {data, true, columns, rows, leading, stride};
   }
@@ -42,13 +43,16 @@ struct Stored {
   int64_t extent() const { return rows == 0 || columns == 0 ? 0 : int64_t{leading} * (columns - 1) + rows; }
   const float* begin(int batch) const { return data + batch * stride; }
   const float* end(int batch) const { return begin(batch) + extent(); }
-  Factor factor(int batch) const { return {begin(batch), transposed ? leading : 1, transposed ? 1 : leading}; }
+  Factor factor(int batch) const {
+    return {begin(batch), transposed ? leading : 1, transposed ? 1 : leading};
+  }
 
   void check(char name, int batch) const {
     if (extent() == 0) return;
     if (!is_device_memory(begin(batch), extent() * sizeof(float)))
       fail(fmt::format("cuBLAS operand {} of batch {} is not within device memory", name, batch));
-    if (reinterpret_cast<uintptr_t>(data) % sizeof(float) != 0) fail(fmt::format("cuBLAS operand {} is misaligned", name));
+    if (reinterpret_cast<uintptr_t>(data) % sizeof(float) != 0)
+      fail(fmt::format("cuBLAS operand {} is misaligned", name));
   }
 };
 
@@ -59,7 +63,8 @@ bool overlap(const Stored& first, const Stored& second, int batch) {
 }  // namespace
 
 cublasStatus_t cublasCreate(cublasHandle_t* handle) {
-  if (forbid_in_capture(__func__) != cudaSuccess) return refuse(CUBLAS_STATUS_NOT_INITIALIZED, "cublasCreate in capture");
+  if (forbid_in_capture(__func__) != cudaSuccess)
+    return refuse(CUBLAS_STATUS_NOT_INITIALIZED, "cublasCreate in capture");
   *handle = new cublasContext;
   return CUBLAS_STATUS_SUCCESS;
 }
@@ -77,20 +82,24 @@ cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t /*mode*/) { return CUBLAS_STATUS_SUCCESS; }
+cublasStatus_t cublasSetMathMode(cublasHandle_t /*handle*/, cublasMath_t /*mode*/) {
+  return CUBLAS_STATUS_SUCCESS;
+}
 
 cublasStatus_t cublasSetWorkspace(cublasHandle_t /*handle*/, void* workspace, size_t bytes) {
   if (reinterpret_cast<uintptr_t>(workspace) % 256 != 0)
     return refuse(CUBLAS_STATUS_INVALID_VALUE, "the workspace is not aligned to 256 bytes");
-  if (bytes != 0 && !is_device_memory(workspace, bytes)) fail("cuBLAS's workspace is not within device memory");
+  if (bytes != 0 && !is_device_memory(workspace, bytes))
+    fail("cuBLAS's workspace is not within device memory");
   return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t a_operation,
-                                         cublasOperation_t b_operation, int m, int n, int k, const float* alpha,
-                                         const float* a_data, int a_leading, long long a_stride, const float* b_data,
-                                         int b_leading, long long b_stride, const float* beta, float* c_data,
-                                         int c_leading, long long c_stride, int batches) {
+                                         cublasOperation_t b_operation, int m, int n, int k,
+                                         const float* alpha, const float* a_data, int a_leading,
+                                         long long a_stride, const float* b_data, int b_leading,
+                                         long long b_stride, const float* beta, float* c_data, int c_leading,
+                                         long long c_stride, int batches) {
   if (handle == nullptr) return refuse(CUBLAS_STATUS_NOT_INITIALIZED, "a null handle");
   const Stored a = Stored::of(a_operation, a_data, m, k, a_leading, a_stride);
   const Stored b = Stored::of(b_operation, b_data, k, n, b_leading, b_stride);
@@ -109,12 +118,14 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
       gemm({m, n, k, alpha, a.factor(batch), b.factor(batch), beta, c_data + batch * c_stride, c_leading});
     }
   });
-  return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS : refuse(CUBLAS_STATUS_EXECUTION_FAILED, cudaGetErrorString(error));
+  return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS
+                              : refuse(CUBLAS_STATUS_EXECUTION_FAILED, cudaGetErrorString(error));
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_operation, cublasOperation_t b_operation,
-                           int m, int n, int k, const float* alpha, const float* a, int a_leading, const float* b,
-                           int b_leading, const float* beta, float* c, int c_leading) {
-  return cublasSgemmStridedBatched(handle, a_operation, b_operation, m, n, k, alpha, a, a_leading, 0, b, b_leading, 0,
-                                   beta, c, c_leading, 0, 1);
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_operation,
+                           cublasOperation_t b_operation, int m, int n, int k, const float* alpha,
+                           const float* a, int a_leading, const float* b, int b_leading, const float* beta,
+                           float* c, int c_leading) {
+  return cublasSgemmStridedBatched(handle, a_operation, b_operation, m, n, k, alpha, a, a_leading, 0, b,
+                                   b_leading, 0, beta, c, c_leading, 0, 1);
 }

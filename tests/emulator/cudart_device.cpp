@@ -47,8 +47,9 @@ bool fits(dim3 shape, uint3 limit) {
 }
 
 cudaError_t refuse_shape(const char* what, dim3 shape) {
-  return refuse(cudaErrorInvalidConfiguration,
-                fmt::format("a {} of {} x {} x {} is outside the card's limits", what, shape.x, shape.y, shape.z));
+  return refuse(
+      cudaErrorInvalidConfiguration,
+      fmt::format("a {} of {} x {} x {} is outside the card's limits", what, shape.x, shape.y, shape.z));
 }
 
 cudaError_t check_launch(const Launch& launch) {
@@ -57,9 +58,11 @@ cudaError_t check_launch(const Launch& launch) {
     return refuse_shape("block", launch.block);
   const size_t limit = shared_limits.try_emplace(launch.kernel, kDefaultSharedBytes).first->second;
   if (launch.shared_bytes > limit)
-    return refuse(cudaErrorInvalidValue, fmt::format("{} bytes of shared memory, where the kernel's limit is {}",
-                                                     launch.shared_bytes, limit));
-  if (launch.body.bytes > kMaxArgumentBytes) return refuse(cudaErrorInvalidValue, "over 4 KB of kernel arguments");
+    return refuse(
+        cudaErrorInvalidValue,
+        fmt::format("{} bytes of shared memory, where the kernel's limit is {}", launch.shared_bytes, limit));
+  if (launch.body.bytes > kMaxArgumentBytes)
+    return refuse(cudaErrorInvalidValue, "over 4 KB of kernel arguments");
   return cudaSuccess;
 }
 

@@ -30,12 +30,15 @@ size_t free_bytes() {
 
 // A recorded copy or fill may run after its memory was freed.
 void check_still_allocated(const void* first, size_t bytes) {
-  if (!holds(on_device, first, bytes) && !holds(pinned, first, bytes)) fail("a copy or fill uses freed memory");
+  if (!holds(on_device, first, bytes) && !holds(pinned, first, bytes))
+    fail("a copy or fill uses freed memory");
 }
 
 }  // namespace
 
-bool graft::emulator::is_device_memory(const void* first, size_t bytes) { return holds(on_device, first, bytes); }
+bool graft::emulator::is_device_memory(const void* first, size_t bytes) {
+  return holds(on_device, first, bytes);
+}
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   *free = free_bytes();
@@ -57,7 +60,8 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
 cudaError_t cudaFree(void* memory) {
   if (memory == nullptr) return cudaSuccess;
   if (const cudaError_t error = wait_for_device(__func__)) return error;
-  if (on_device.erase(memory) == 0) return refuse(cudaErrorInvalidValue, "cudaFree of what cudaMalloc did not give");
+  if (on_device.erase(memory) == 0)
+    return refuse(cudaErrorInvalidValue, "cudaFree of what cudaMalloc did not give");
   checker::release(memory);
   return cudaSuccess;
 }
@@ -75,7 +79,8 @@ cudaError_t cudaMallocHost(void** memory, size_t bytes) {
 cudaError_t cudaFreeHost(void* memory) {
   if (memory == nullptr) return cudaSuccess;
   if (const cudaError_t error = wait_for_device(__func__)) return error;
-  if (pinned.erase(memory) == 0) return refuse(cudaErrorInvalidValue, "cudaFreeHost of memory that is not pinned");
+  if (pinned.erase(memory) == 0)
+    return refuse(cudaErrorInvalidValue, "cudaFreeHost of memory that is not pinned");
   operator delete(memory);
   return cudaSuccess;
 }
@@ -89,14 +94,16 @@ cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t 
   });
 }
 
-cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
   if (bytes == 0) return cudaSuccess;
   const bool to_device = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool from_device = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
   if (is_device_memory(to, bytes) != to_device || is_device_memory(from, bytes) != from_device)
     return refuse(cudaErrorInvalidValue, "a copy overruns device memory, or its direction is wrong");
 
-  const bool pageable = (!to_device && !holds(pinned, to, bytes)) || (!from_device && !holds(pinned, from, bytes));
+  const bool pageable =
+      (!to_device && !holds(pinned, to, bytes)) || (!from_device && !holds(pinned, from, bytes));
   if (!pageable) {
     return submit(stream, [=] {
       check_still_allocated(to, bytes);

@@ -60,7 +60,8 @@ cudaError_t submit(cudaStream_t stream, Work work) {
     return cudaSuccess;
   }
   if (stream != capture.stream) return forbid_in_capture("work on another stream");
-  if (capture.spoiled) return refuse(cudaErrorStreamCaptureInvalidated, "an earlier error spoiled the capture");
+  if (capture.spoiled)
+    return refuse(cudaErrorStreamCaptureInvalidated, "an earlier error spoiled the capture");
   capture.graph->nodes.push_back(std::move(work));
   return cudaSuccess;
 }
@@ -115,7 +116,8 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 // Every mode is as strict as cudaStreamCaptureModeGlobal.
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
-  if (stream == nullptr) return refuse(cudaErrorStreamCaptureUnsupported, "the default stream cannot capture");
+  if (stream == nullptr)
+    return refuse(cudaErrorStreamCaptureUnsupported, "the default stream cannot capture");
   if (capture.graph) return refuse(cudaErrorIllegalState, "a capture is already in progress");
   capture = {stream, std::make_unique<CUgraph_st>()};
   return cudaSuccess;
@@ -123,14 +125,16 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   *graph = nullptr;
-  if (!capture.graph || stream != capture.stream) return refuse(cudaErrorIllegalState, "the stream is not capturing");
+  if (!capture.graph || stream != capture.stream)
+    return refuse(cudaErrorIllegalState, "the stream is not capturing");
   Capture ended = std::exchange(capture, {});
   if (ended.spoiled) return refuse(cudaErrorStreamCaptureInvalidated, "an earlier error spoiled the capture");
   *graph = ended.graph.release();
   return cudaSuccess;
 }
 
-cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph, unsigned long long /*flags*/) {
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
+                                 unsigned long long /*flags*/) {
   if (graph == nullptr) return refuse(cudaErrorInvalidValue, "instantiating a null graph");
   ++counters.allocations;
   *executable = new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)};

@@ -9,8 +9,8 @@ namespace {
 constexpr int kTileRows = 8, kTileColumns = 8;
 
 // `panel` holds the tile's rows of a, a column after another.
-[[gnu::target_clones("avx2", "default")]] void multiply_tile(const Product& product, const float* panel, int row,
-                                                             int column) {
+[[gnu::target_clones("avx2", "default")]] void multiply_tile(const Product& product, const float* panel,
+                                                             int row, int column) {
   using Lanes = float __attribute__((vector_size(kTileRows * sizeof(float)), aligned(sizeof(float))));
   const float* b[kTileColumns];
   for (int j = 0; j < kTileColumns; ++j)
@@ -36,7 +36,8 @@ void gemm(const Product& product) {
     for (int j = 0; j < product.k; ++j)
       for (int i = 0; i < std::min(kTileRows, product.m - row); ++i)
         panel[j * kTileRows + i] = product.a.data[(row + i) * product.a.row_step + j * product.a.column_step];
-    for (int column = 0; column < product.n; column += kTileColumns) multiply_tile(product, panel.data(), row, column);
+    for (int column = 0; column < product.n; column += kTileColumns)
+      multiply_tile(product, panel.data(), row, column);
   }
 }
 

@@ -22,12 +22,15 @@ constexpr size_t kGapBytes = 16 * Arena::kPageBytes;  // before each allocation,
 std::map<size_t, size_t> allocations;  // offset to size
 struct sigaction other_handler;
 
-size_t whole_pages(size_t bytes) { return (bytes + Arena::kPageBytes - 1) / Arena::kPageBytes * Arena::kPageBytes; }
+size_t whole_pages(size_t bytes) {
+  return (bytes + Arena::kPageBytes - 1) / Arena::kPageBytes * Arena::kPageBytes;
+}
 
 void on_fault(int /*signal*/, siginfo_t* fault, void* context) {
   if (static_cast<size_t>(static_cast<char*>(fault->si_addr) - arena.start) < Arena::kBytes) {
     const auto instruction = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP];
-    fail("a device pointer is dereferenced on the host, in " + locate(std::bit_cast<const void*>(instruction)));
+    fail("a device pointer is dereferenced on the host, in " +
+         locate(std::bit_cast<const void*>(instruction)));
   }
   sigaction(SIGSEGV, &other_handler, nullptr);  // the access now faults again
 }
@@ -49,7 +52,8 @@ void set_accessible(size_t offset, size_t bytes, bool accessible) {
 }  // namespace
 
 void* reserve_pages(size_t bytes) {
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* pages =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) fail("cannot reserve address space for the race checker");
   return pages;
 }
@@ -74,7 +78,8 @@ void* checker::allocate(size_t bytes) {
 
 void checker::release(void* memory) {
   const auto freed = allocations.extract(static_cast<char*>(memory) - arena.start);
-  std::fill_n(&arena.allocated_in_page[freed.key() / Arena::kPageBytes], whole_pages(freed.mapped()) / Arena::kPageBytes, 0);
+  std::fill_n(&arena.allocated_in_page[freed.key() / Arena::kPageBytes],
+              whole_pages(freed.mapped()) / Arena::kPageBytes, 0);
 }
 
 void checker::set_device_working(bool working) {

@@ -65,7 +65,9 @@ std::string where(uintptr_t instruction) { return locate(std::bit_cast<const voi
 template <bool kWrite>
 [[gnu::always_inline]] inline void record(const Space& space, History& history, const Access& access) {
   const uint32_t horizon = *space.horizon;
-  const auto concurrent = [&](const Access& earlier) { return timeline.concurrent(earlier, access.thread, horizon); };
+  const auto concurrent = [&](const Access& earlier) {
+    return timeline.concurrent(earlier, access.thread, horizon);
+  };
   if (!kWrite && &space == &shared_space && history.write.time < horizon)
     fail_access("uninitialised read of shared memory", access);
 
@@ -87,7 +89,8 @@ template <bool kWrite>
 
 // For bytes within one word.
 template <bool kWrite>
-[[gnu::always_inline]] inline void record(const Space& space, size_t offset, size_t bytes, const Access& access) {
+[[gnu::always_inline]] inline void record(const Space& space, size_t offset, size_t bytes,
+                                          const Access& access) {
   Word& word = space.words[offset / kWordBytes];
   if (word.split_time < *space.horizon) {
     if (bytes == kWordBytes) return record<kWrite>(space, word.history, access);
@@ -105,7 +108,8 @@ template <bool kWrite>
 [[gnu::always_inline]] inline void check_word(const void* address, size_t bytes, const void* instruction) {
   const Access access{timeline.now, static_cast<uint32_t>(reinterpret_cast<uintptr_t>(instruction)),
                       static_cast<uint16_t>(running_thread), in_atomic};
-  if (const size_t offset = distance(arena.start, address); offset < Arena::kBytes && arena.start != nullptr) {
+  if (const size_t offset = distance(arena.start, address);
+      offset < Arena::kBytes && arena.start != nullptr) {
     if (!arena.is_allocated(offset, bytes)) fail_access("out of bounds in global memory", access);
     record<kWrite>(global_space, offset, bytes, access);
   } else if (distance(shared_window, address) < sizeof shared_window) {
@@ -113,8 +117,9 @@ template <bool kWrite>
     if (offset >= running->shared_bytes || offset + bytes > running->shared_bytes)
       fail_access("out of bounds in shared memory", access);
     record<kWrite>(shared_space, offset, bytes, access);
-  } else if (kWrite || (distance(running->body.arguments.get(), address) >= running->body.bytes &&
-                        distance(&__executable_start, address) >= distance(&__executable_start, &__data_start))) {
+  } else if (kWrite ||
+             (distance(running->body.arguments.get(), address) >= running->body.bytes &&
+              distance(&__executable_start, address) >= distance(&__executable_start, &__data_start))) {
     fail_access("a host pointer is dereferenced in a kernel", access);
   }
 }
@@ -171,8 +176,12 @@ void __tsan_write_range(void* address, size_t bytes) { check<true>(address, byte
 // The host code beside the kernels needs these, for virtual tables, local statics and shared_ptr.
 void __tsan_init() {}
 void __tsan_vptr_update(void** /*table*/, void* /*value*/) {}
-char __tsan_atomic8_load(const char* address, int /*order*/) { return __atomic_load_n(address, __ATOMIC_SEQ_CST); }
-int64_t __tsan_atomic64_load(const int64_t* address, int /*order*/) { return __atomic_load_n(address, __ATOMIC_SEQ_CST); }
+char __tsan_atomic8_load(const char* address, int /*order*/) {
+  return __atomic_load_n(address, __ATOMIC_SEQ_CST);
+}
+int64_t __tsan_atomic64_load(const int64_t* address, int /*order*/) {
+  return __atomic_load_n(address, __ATOMIC_SEQ_CST);
+}
 int __tsan_atomic32_fetch_add(int* address, int value, int /*order*/) {
   return __atomic_fetch_add(address, value, __ATOMIC_SEQ_CST);
 }

@@ -40,7 +40,8 @@ struct Timeline {
     for (uint32_t rest = lanes; rest != 0; rest &= rest - 1) {
       const int lane = std::countr_zero(rest);
       known[lane][lane] = now;
-      for (int other = 0; other < kWarpSize; ++other) pooled[other] = std::max(pooled[other], known[lane][other]);
+      for (int other = 0; other < kWarpSize; ++other)
+        pooled[other] = std::max(pooled[other], known[lane][other]);
     }
     for (uint32_t rest = lanes; rest != 0; rest &= rest - 1) known[std::countr_zero(rest)] = pooled;
   }

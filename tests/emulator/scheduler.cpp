@@ -98,8 +98,8 @@ bool complete_meeting(const Thread& last) {
   running_thread = first_thread_of(warp.meeting);
   const Thread& thread = threads[running_thread];
   const uint32_t exited = thread.mask & ~(warp.meeting | warp.at_barrier);
-  fail_in_kernel(fmt::format("the warp-level call at {} with mask {:#010x} waits for {}", describe(thread.site),
-                             thread.mask,
+  fail_in_kernel(fmt::format("the warp-level call at {} with mask {:#010x} waits for {}",
+                             describe(thread.site), thread.mask,
                              exited != 0 ? fmt::format("exited lane {}", std::countr_zero(exited))
                                          : "lanes that wait in another call"));
 }

@@ -37,7 +37,9 @@ T shuffle(unsigned mask, T value, int source_lane, Site site) {
   return value;
 }
 
-inline int lane() { return static_cast<int>((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % kWarpSize); }
+inline int lane() {
+  return static_cast<int>((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % kWarpSize);
+}
 
 // Threads take turns, so an update is atomic as long as the checker is told that it is one.
 template <std::integral T, typename Update>
@@ -76,7 +78,8 @@ inline int __all_sync(unsigned mask, int predicate, GRAFT_SITE) {
 // `width` cuts the warp into groups. A lane whose source is out of reach keeps its own value.
 template <typename T>
 T __shfl_sync(unsigned mask, T value, int source, int width = warpSize, GRAFT_SITE) {
-  return graft::emulator::shuffle(mask, value, (graft::emulator::lane() & -width) | (source & (width - 1)), site);
+  return graft::emulator::shuffle(mask, value, (graft::emulator::lane() & -width) | (source & (width - 1)),
+                                  site);
 }
 template <typename T>
 T __shfl_up_sync(unsigned mask, T value, unsigned delta, int width = warpSize, GRAFT_SITE) {

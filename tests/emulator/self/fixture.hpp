@@ -24,7 +24,9 @@ struct Stream {
 
 template <typename T>
 struct DeviceArray {
-  explicit DeviceArray(size_t size) : size(size) { must(cudaMalloc(reinterpret_cast<void**>(&data), size * sizeof(T))); }
+  explicit DeviceArray(size_t size) : size(size) {
+    must(cudaMalloc(reinterpret_cast<void**>(&data), size * sizeof(T)));
+  }
   explicit DeviceArray(const std::vector<T>& values) : DeviceArray(values.size()) {
     must(cudaMemcpyAsync(data, values.data(), size * sizeof(T), cudaMemcpyHostToDevice, nullptr));
   }

@@ -115,19 +115,22 @@ __global__ void __launch_bounds__(kThreads) summarise_rows(RowSummary op, Bug bu
   } else {
     atomicAdd(op.positives, shared.block_positives);
   }
-  if (bug == Bug::atomic_total_read_early && row == kRows - 1) op.sums[row] /= static_cast<float>(*op.positives);
+  if (bug == Bug::atomic_total_read_early && row == kRows - 1)
+    op.sums[row] /= static_cast<float>(*op.positives);
 }
 
 void run(Bug bug) {
   // Small whole numbers, so that sums are exact in any order. Only the first row is negative.
   std::vector<float> values(size_t{kRows} * kWidth);
-  for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i % 7 + 1) * (i < kWidth ? -1.0F : 1.0F);
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] = static_cast<float>(i % 7 + 1) * (i < kWidth ? -1.0F : 1.0F);
   const DeviceArray<float> input(values), sums(kRows);
   const DeviceArray<uint8_t> signs(size_t{kRows} * kThreads);
   const DeviceArray<int> positives(std::vector{0});
   if (bug == Bug::freed_input) must(cudaFree(input.data));
 
-  const RowSummary op{bug == Bug::host_pointer ? values.data() : input.data, sums.data, signs.data, positives.data};
+  const RowSummary op{bug == Bug::host_pointer ? values.data() : input.data, sums.data, signs.data,
+                      positives.data};
   cuda::launch(nullptr, summarise_rows, {kRows, kThreads, sizeof(Staging)}, op, bug);
 
   const std::vector<float> results = sums.read();
