@@ -1,0 +1,135 @@
+// The four losses and their gradients, each by its textbook formula.
+#include <doctest/doctest.h>
+
+#include <numeric>
+
+#include "tests/kernels/rig/rig.hpp"
+#include "tests/support/target.hpp"
+
+namespace graft::test {
+namespace {
+
+constexpr LossKind kKinds[] = {LossKind::binary, LossKind::multiclass, LossKind::mse, LossKind::mae};
+
+struct LossCase {
+  LossKind kind;
+  int rows, width;
+  double missing = 0;    // the share of labels
+  double deviation = 2;  // of the outputs
+  bool with_total = true;
+};
+
+// The loss that one label adds, and its derivative by each of the outputs that it concerns.
+double label_loss(LossKind kind, double label, std::span<const Real> outputs, std::span<Real> derivatives) {
+  const double output = outputs[0].value, error = output - label;
+  switch (kind) {
+    case LossKind::binary:
+      derivatives[0] = 1 / (1 + std::exp(-output)) - label;
+      return label * std::log1p(std::exp(-output)) + (1 - label) * std::log1p(std::exp(output));
+    case LossKind::mse:
+      derivatives[0] = 2 * error;
+      return error * error;
+    case LossKind::mae:
+      derivatives[0] = (error > 0) - (error < 0);
+      return std::abs(error);
+    case LossKind::multiclass:
+      break;
+  }
+  std::ranges::copy(softmax({outputs.begin(), outputs.end()}), derivatives.begin());
+  Real& of_class = derivatives[static_cast<int>(label)];
+  const double probability = of_class.value;
+  of_class = probability - 1;
+  return -std::log(probability);
+}
+
+double mean_loss(LossKind kind, Array& labels, Array& output, std::vector<Real>& gradient) {
+  const size_t span = output.width() / labels.width();
+  gradient.assign(output.values().size(), 0);
+  double sum = 0, present = 0;
+  for (size_t i = 0; i < labels.values().size(); ++i) {
+    const double label = labels.values()[i].value;
+    if (std::isnan(label)) continue;
+    sum += label_loss(kind, label, {&output.values()[i * span], span}, {&gradient[i * span], span});
+    ++present;
+  }
+  for (Real& derivative : gradient) derivative = derivative / std::max(present, 1.0);
+  return sum / std::max(present, 1.0);
+}
+
+void loss(Rig& rig, const LossCase& c) {
+  constexpr double kEarlierTotal = 0.5;
+  const Extent& rows = rig.rows(c.rows);
+  const bool multiclass = c.kind == LossKind::multiclass;
+  Array& output = rig.input("output", rows, c.width).scaled(c.deviation);
+  Array& labels = rig.input("labels", rows, multiclass ? 1 : c.width).shared().drawn([&](Random& random) {
+    if (random.uniform() < c.missing) return double{kNan};
+    if (multiclass || c.kind == LossKind::binary) return 1.0 * random.below(multiclass ? c.width : 2);
+    return random.normal();
+  });
+  // Small integers make some errors exactly 0, where the absolute error has the derivative 0.
+  if (c.kind == LossKind::mae && c.missing == 0) {
+    for (Array* array : {&output, &labels}) array->drawn([](Random& random) { return random.below(5); });
+  }
+  Array& gradient = rig.output("gradient", rows, c.width).only_if(rig.training());
+  const DeviceBuffer<double> losses(rig.backend(), rig.replicas()), total(rig.backend(), 1);
+  const Loss op{.rows = rows.rows,
+                .replicas = rig.replicas(),
+                .width = c.width,
+                .kind = c.kind,
+                .output = output,
+                .labels = labels.data(),
+                .losses = losses.data(),
+                .total = c.with_total ? total.data() : nullptr,
+                .gradient = gradient.data()};
+
+  std::vector<double> expected(rig.replicas());
+  const auto prepare = [&] {
+    losses.upload({}, kNan);
+    total.upload({kEarlierTotal});
+  };
+  const auto verify = [&] {
+    const std::vector<double> actual = losses.download();
+    rig.expect("losses", actual, expected, {2e-6});
+    const double sum =
+        c.with_total ? std::accumulate(actual.begin(), actual.end(), kEarlierTotal) : kEarlierTotal;
+    rig.expect("total", total.download(), {sum}, {0});
+  };
+  rig.run({.forward = [&] { rig.backend().loss(op); },
+           .oracle = [&] { expected[rig.replica()] = mean_loss(c.kind, labels, output, gradient.values()); },
+           .prepare = prepare,
+           .verify = verify});
+}
+
+TEST_SUITE_BEGIN("kernels");
+
+TEST_CASE("loss") {
+  for (const LossKind kind : kKinds) {
+    CAPTURE(static_cast<int>(kind));
+    check(loss, {kind, 1, 1});
+    check(loss, {kind, 7, 3, 0, 2, false});
+    check(loss, {kind, 33, 12, 0.4});
+    check(loss, {kind, 700, 2, 0.1});
+    check(loss, {kind, 9, 130, 0.4});
+    check(loss, {kind, 9, 3, 1});
+    check(loss, {kind, 33, 3, 0.1, 100});
+    check(loss, {kind, 5, 4, 0.2}, all_variants());
+  }
+}
+
+TEST_CASE("loss: a NaN output is not hidden") {
+  const auto backend = make_target_backend();
+  backend->reserve({.nodes = 1, .width = 2});
+  const DeviceBuffer<int32_t> count(*backend, std::vector{1});
+  const DeviceBuffer<float> output(*backend, {kNan, 1.F}), labels(*backend, {1.F, 0.F});
+  for (const LossKind kind : kKinds) {
+    CAPTURE(static_cast<int>(kind));
+    const DeviceBuffer<double> losses(*backend, std::vector{0.0});
+    backend->loss({{1, count.data()}, 1, 2, kind, {output.data()}, labels.data(), losses.data()});
+    CHECK(std::isnan(losses.download()[0]));
+  }
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace graft::test

@@ -1,0 +1,76 @@
+// Allocation, copies, and the order of recorded work.
+#include <doctest/doctest.h>
+
+#include <numeric>
+
+#include "tests/support/device_buffer.hpp"
+#include "tests/support/target.hpp"
+
+namespace graft::test {
+namespace {
+
+TEST_SUITE_BEGIN("kernels");
+
+TEST_CASE("memory: allocations are aligned, and scratch grows with the workload") {
+  const auto backend = make_target_backend();
+  for (const size_t bytes : {1, 100, 256, 70001}) {
+    CHECK(reinterpret_cast<uintptr_t>(backend->allocate(bytes).get()) % 256 == 0);
+  }
+  const Workload small{.nodes = 8, .graphs = 1, .largest_graph = 8, .width = 12, .heads = 1, .head_width = 4};
+  Workload large = small;
+  large.nodes = large.largest_graph = 800;
+  CHECK(backend->scratch_bytes(small) <= backend->scratch_bytes(large));
+  CHECK(backend->scratch_bytes(large) < backend->free_bytes());
+}
+
+TEST_CASE("memory: the host's array may be reused at once, within the declared uploads and beyond") {
+  constexpr int kChunks = 9, kChunk = 251;
+  for (const size_t upload_bytes : {0, 1000, 2 * kChunk * 4, 1 << 20}) {
+    CAPTURE(upload_bytes);
+    const auto backend = make_target_backend();
+    backend->reserve({.upload_bytes = upload_bytes});
+    const DeviceBuffer<int32_t> device(*backend, kChunks * kChunk);
+    std::vector<int32_t> chunk(kChunk), expected(device.size());
+    for (int first = 0; first < kChunks * kChunk; first += kChunk) {
+      std::iota(chunk.begin(), chunk.end(), first);
+      backend->upload(device.data() + first, chunk.data(), kChunk * sizeof(int32_t));
+    }
+    std::iota(expected.begin(), expected.end(), 0);
+    CHECK(device.download() == expected);
+  }
+}
+
+TEST_CASE("memory: zero clears exactly its bytes") {
+  const auto backend = make_target_backend();
+  for (const int bytes : {1, 7, 300001}) {
+    std::vector<uint8_t> expected(bytes + 6, 0xFF);
+    const DeviceBuffer<uint8_t> device(*backend, expected);
+    backend->zero(device.data() + 3, bytes);
+    std::fill_n(expected.begin() + 3, bytes, 0);
+    CHECK(device.download() == expected);
+  }
+}
+
+TEST_CASE("record: nothing happens until a replay, and each replay does all in order") {
+  const auto backend = make_target_backend();
+  backend->reserve({.nodes = 1, .width = 1, .upload_bytes = 64});
+  const DeviceBuffer<int32_t> count(*backend, std::vector{1});
+  const DeviceBuffer<float> term(*backend, std::vector{3.F}), sum(*backend, std::vector{1.F});
+  const Blend double_and_add{{1, count.data()}, 1, 1, 2, {sum.data()}, 1, {term.data()}, {sum.data()}};
+  const auto replay = backend->record([&] {
+    backend->blend(double_and_add);
+    backend->zero(term.data(), sizeof(float));
+    backend->blend(double_and_add);
+  });
+  CHECK(sum.download()[0] == 1);
+  CHECK(term.download()[0] == 3);
+  replay();
+  term.upload({5});
+  replay();
+  CHECK(sum.download()[0] == 2 * (2 * 2 * (2 * 1 + 3) + 5));
+}
+
+TEST_SUITE_END();
+
+}  // namespace
+}  // namespace graft::test
