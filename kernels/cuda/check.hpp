@@ -9,8 +9,9 @@
 namespace graft::cuda {
 
 inline void check(cudaError_t error, const char* action) {
-  if (error != cudaSuccess)
-    throw std::runtime_error(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(error));
+  if (error == cudaSuccess) return;
+  cudaGetLastError();  // clears it, or the next launch would be blamed for it
+  throw std::runtime_error(std::string("CUDA failed while ") + action + ": " + cudaGetErrorString(error));
 }
 
 }  // namespace graft::cuda

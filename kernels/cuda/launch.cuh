@@ -30,7 +30,9 @@ void launch(cudaStream_t stream, void (*kernel)(P...), LaunchShape shape, A&&...
       stream, reinterpret_cast<const void*>(kernel), shape.grid, shape.block, shape.shared_bytes,
       [kernel, arguments = std::tuple<P...>(std::forward<A>(args)...)] { std::apply(kernel, arguments); });
 #else
+  // clang-format off
   kernel<<<shape.grid, shape.block, shape.shared_bytes, stream>>>(std::forward<A>(args)...);
+  // clang-format on
 #endif
   check(cudaGetLastError(), "launching a kernel");
 }

@@ -1,0 +1,63 @@
+// The CUDA form of each operation of kernels/backend.hpp. Each zeroes the tails of what it writes.
+// A `*_scratch` function bounds the bytes that its operations take from the queue.
+#pragma once
+
+#include "kernels/backend.hpp"
+#include "kernels/cuda/queue.hpp"
+
+namespace graft::cuda {
+
+class Blas;
+
+void linear(Queue queue, const Blas& blas, const Linear& op);
+void linear_backward(Queue queue, const Blas& blas, const Linear& op, const LinearGradients& gradients);
+
+void finish(Queue queue, const Finish& op);
+void finish_backward(Queue queue, const Finish& op, const EpilogueGradients& gradients);
+size_t epilogue_scratch(const Workload& workload);
+
+void embed(Queue queue, const Embedding& op);
+void embed_backward(Queue queue, const Embedding& op, const float* output_gradient, float* table_gradient);
+size_t embedding_scratch(int64_t table_size);
+
+// Adds each row of `edge_gradient`, [edges, width], to the rows of the table that its edge's codes name.
+void add_edge_table_gradient(Queue queue, const PackedGraphs& graphs, int width, const float* edge_gradient,
+                             float* table_gradient);
+// Includes room for `edge_gradient`.
+size_t edge_table_scratch(const Workload& workload, int width);
+
+void blend(Queue queue, const Blend& op);
+void maximum(Queue queue, const Maximum& op);
+void maximum_backward(Queue queue, const Maximum& op, const MaximumGradients& gradients);
+
+void shortest_paths(Queue queue, const PackedGraphs& graphs, uint8_t* distance);
+size_t shortest_paths_scratch(const Workload& workload);
+void proximity(Queue queue, const PackedGraphs& graphs, float* proximity);
+
+void attend(Queue queue, const Attention& op);
+void attend_backward(Queue queue, const Attention& op, const AttentionGradients& gradients);
+size_t attention_scratch(const Workload& workload);
+
+void aggregate(Queue queue, const Aggregation& op);
+void aggregate_backward(Queue queue, const Aggregation& op, const AggregationGradients& gradients);
+size_t aggregation_scratch(const Workload& workload);
+
+void attend_neighbours(Queue queue, const NeighbourAttention& op);
+void attend_neighbours_backward(Queue queue, const NeighbourAttention& op,
+                                const NeighbourAttentionGradients& gradients);
+size_t neighbour_attention_scratch(const Workload& workload);
+
+void pool(Queue queue, const Pooling& op);
+void pool_backward(Queue queue, const Pooling& op, const float* output_gradient, float* input_gradient);
+
+void loss(Queue queue, const Loss& op);
+size_t loss_scratch(const Workload& workload);
+
+void perturb(Queue queue, const Perturbation& op);
+void estimate_gradient(Queue queue, const GradientEstimate& op);
+
+void ascend(Queue queue, const Ascent& op);
+void adamw(Queue queue, const AdamW& op);
+size_t optimizer_scratch();
+
+}  // namespace graft::cuda

@@ -1,0 +1,86 @@
+// Steps over the flat parameter vector. Both need the gradient's norm: one kernel leaves a sum of
+// squares per block, in float64, and every block of the step's kernel adds those up for itself.
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/cuda/operations.hpp"
+#include "kernels/cuda/reductions.cuh"
+
+namespace graft::cuda {
+namespace {
+
+constexpr int kMaxBlocks = 1024;
+constexpr int kCoordinatesPerThread = 4;  // at least, until the blocks run out
+constexpr double kClipEpsilon = 1e-6;
+
+template <typename Visit>
+__device__ void for_own_coordinates(int64_t size, Visit visit) {
+#pragma unroll kCoordinatesPerThread
+  for (int64_t i = blockIdx.x * kBlockThreads + threadIdx.x; i < size; i += gridDim.x * kBlockThreads)
+    visit(i);
+}
+
+__global__ void __launch_bounds__(kBlockThreads)
+    squares_kernel(const float* gradient, int64_t size, double* squares) {
+  double sum = 0;
+  for_own_coordinates(size, [&](int64_t i) {
+    const double value = gradient[i];
+    sum += value * value;
+  });
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) squares[blockIdx.x] = sum;
+}
+
+__device__ double gradient_norm(const double* squares) {
+  double sum = 0;
+  for (unsigned block = threadIdx.x; block < gridDim.x; block += kBlockThreads) sum += squares[block];
+  return sqrt(block_sum(sum));
+}
+
+__global__ void __launch_bounds__(kBlockThreads) ascend_kernel(Ascent op, const double* squares) {
+  const double norm = gradient_norm(squares);
+  const double factor = norm == 0 ? 0.0 : op.radius / norm;  // may pass float's range
+  for_own_coordinates(op.size, [&](int64_t i) {
+    op.output[i] = op.weights[i] + static_cast<float>(factor * op.gradient[i]);
+  });
+}
+
+// 1 - beta^updates, without cancellation.
+__device__ float bias_correction(float beta, float updates) { return -expm1f(updates * logf(beta)); }
+
+__global__ void __launch_bounds__(kBlockThreads) adamw_kernel(AdamW op, const double* squares) {
+  const float allowed = op.max_norm / (gradient_norm(squares) + kClipEpsilon);
+  const float clip = allowed > 1 ? 1.0F : allowed;
+  const float rate = op.state->learning_rate, updates = static_cast<float>(op.state->step) + 1;
+  const float step_size = rate / bias_correction(op.beta1, updates);
+  const float second_scale = 1 / bias_correction(op.beta2, updates);
+  const float decay = 1 - rate * op.weight_decay;
+  for_own_coordinates(op.size, [&](int64_t i) {
+    const float gradient = clip * op.gradient[i], weight = op.weights[i];
+    const float first = op.beta1 * op.first_moment[i] + (1 - op.beta1) * gradient;
+    const float second = op.beta2 * op.second_moment[i] + (1 - op.beta2) * gradient * gradient;
+    op.first_moment[i] = first;
+    op.second_moment[i] = second;
+    if (rate != 0)
+      op.weights[i] = decay * weight - step_size * first / (sqrtf(second_scale * second) + op.epsilon);
+  });
+}
+
+template <typename Step>
+void run_step(Queue queue, void (*kernel)(Step, const double*), const Step& op) {
+  const int blocks = std::min<int64_t>(ceil_div(op.size, kBlockThreads * kCoordinatesPerThread), kMaxBlocks);
+  const LaunchShape shape{dim3(blocks), dim3(kBlockThreads), kBlockSumBytes};
+  auto* squares = queue.take<double>(blocks);
+  launch(queue.stream, squares_kernel, shape, op.gradient, op.size, squares);
+  launch(queue.stream, kernel, shape, op, squares);
+}
+
+}  // namespace
+
+void ascend(Queue queue, const Ascent& op) { run_step(queue, ascend_kernel, op); }
+
+void adamw(Queue queue, const AdamW& op) { run_step(queue, adamw_kernel, op); }
+
+size_t optimizer_scratch() { return scratch_for<double>(kMaxBlocks); }
+
+}  // namespace graft::cuda

@@ -1,0 +1,50 @@
+// The sum or mean of each graph's rows. A block takes one graph and one tile of columns, and its teams
+// share out the nodes. Backward copies a graph's gradient to its nodes, a team per node.
+#include "kernels/cuda/operations.hpp"
+#include "kernels/cuda/teams.cuh"
+
+namespace graft::cuda {
+namespace {
+
+__device__ float node_weight(const Pooling& op, int graph) {
+  return op.mean ? 1.0F / (op.graphs.node_offsets[graph + 1] - op.graphs.node_offsets[graph]) : 1.0F;
+}
+
+template <int V>
+__global__ void __launch_bounds__(kBlockThreads) pool_kernel(Pooling op) {
+  const int graph = blockIdx.x, column = tile_column<V>(blockIdx.y), replica = blockIdx.z;
+  Pack<V> sum{};
+  if (graph < *op.graphs.graphs.count && column < op.width) {
+    const int end = op.graphs.node_offsets[graph + 1];
+    for (int node = op.graphs.node_offsets[graph] + threadIdx.y; node < end; node += blockDim.y)
+      sum += load<V>(op.input[replica] + int64_t{node} * op.width + column);
+    sum = node_weight(op, graph) * sum;
+  }
+  store_team_sum(op.output[replica] + int64_t{graph} * op.width, column, op.width, sum);
+}
+
+template <int V>
+__global__ void __launch_bounds__(kBlockThreads)
+    pool_backward_kernel(Pooling op, const float* output_gradient, float* input_gradient) {
+  write_row<V>(op.graphs.nodes, op.width, input_gradient, [&](int node, int column) {
+    const int graph = op.graphs.node_graph[node];
+    return node_weight(op, graph) * load<V>(output_gradient + int64_t{graph} * op.width + column);
+  });
+}
+
+}  // namespace
+
+void pool(Queue queue, const Pooling& op) {
+  const int pack = pack_width(op.width, op.input, op.output);
+  const dim3 block = team_block(op.width, pack);
+  const dim3 grid(op.graphs.graphs.capacity, ceil_div(op.width, block.x * pack), op.replicas);
+  launch(queue.stream, pack == 4 ? pool_kernel<4> : pool_kernel<1>, {grid, block, team_sum_bytes(pack)}, op);
+}
+
+void pool_backward(Queue queue, const Pooling& op, const float* output_gradient, float* input_gradient) {
+  const int pack = pack_width(op.width, output_gradient, input_gradient);
+  launch(queue.stream, pack == 4 ? pool_backward_kernel<4> : pool_backward_kernel<1>,
+         by_rows(op.graphs.nodes.capacity, op.width, pack), op, output_gradient, input_gradient);
+}
+
+}  // namespace graft::cuda

@@ -1,0 +1,16 @@
+// The whole CUDA backend of a build without nvcc.
+#include <stdexcept>
+
+#include "kernels/cuda/cuda_backend.hpp"
+
+namespace graft {
+
+std::optional<std::string> cuda_build() { return std::nullopt; }
+
+std::optional<std::string> cuda_unavailable() { return "this build has no CUDA support"; }
+
+std::unique_ptr<Backend> make_cuda_backend() {
+  throw std::runtime_error("no GPU can be used: " + *cuda_unavailable());
+}
+
+}  // namespace graft
