@@ -5,10 +5,19 @@ find_library(LIBCSV_LIBRARY csv REQUIRED)
 add_library(graft_data STATIC
   atomic_file.cpp
   cell_text.cpp
+  csv.cpp
   generated_graphs.cpp
   graph_set.cpp
+  label_column.cpp
+  line_reader.cpp
+  molecule_rows.cpp
+  molecule_table.cpp
   node_encodings.cpp
-  split.cpp)
+  number_text.cpp
+  prediction_table.cpp
+  split.cpp
+  table_layout.cpp
+  target_choice.cpp)
 target_link_libraries(graft_data
   PUBLIC graft_options
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX Eigen3::Eigen ZLIB::ZLIB ${LIBCSV_LIBRARY})

@@ -78,8 +78,9 @@ std::string listed(std::span<const std::string> names) {
   return first_few<std::string>(shown, 30);
 }
 
-std::string listed_lines(std::span<const int64_t> lines) {
-  return (lines.size() == 1 ? "line " : "lines ") + first_few(lines, 12);
+std::string rows_at(std::span<const int64_t> lines) {
+  if (lines.size() == 1) return fmt::format("1 row (line {})", lines[0]);
+  return fmt::format("{} rows (lines {})", lines.size(), first_few(lines, 12));
 }
 
 std::string counted(int64_t count, std::string_view noun) {

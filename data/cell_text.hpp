@@ -24,7 +24,7 @@ bool is_utf8(std::string_view text);
 std::string shortened(std::string_view text, size_t bytes);
 std::string in_quotes(std::string_view text);
 std::string listed(std::span<const std::string> names);
-std::string listed_lines(std::span<const int64_t> lines);   // "line 3" or "lines 3, 6"
+std::string rows_at(std::span<const int64_t> lines);        // "2 rows (lines 3, 6)"
 std::string counted(int64_t count, std::string_view noun);  // "1 row" or "2 rows"
 
 }  // namespace graft

@@ -76,8 +76,7 @@ void note_crossing_repeats(const Dataset& dataset, Split& split) {
   }
   if (lines.empty()) return;
   std::ranges::sort(lines);
-  split.notes.push_back(fmt::format("another part of the split also has the molecule of {} ({})",
-                                    counted(std::ssize(lines), "held-out row"), listed_lines(lines)));
+  split.notes.push_back("held-out molecules that are also in another part of the split: " + rows_at(lines));
 }
 
 }  // namespace

@@ -1,0 +1,229 @@
+#include "data/label_column.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "data/cell_text.hpp"
+#include "data/input_error.hpp"
+#include "data/number_text.hpp"
+
+namespace graft {
+namespace {
+
+constexpr int kMostSuggestedNumberClasses = 10;
+
+// -1 for a word that means no, 1 for one that means yes, otherwise 0.
+int polarity(std::string_view spelling) {
+  constexpr std::array<std::string_view, 9> kYes{"true",     "t",   "yes", "y",    "active",
+                                                 "positive", "pos", "+",   "toxic"};
+  constexpr std::array<std::string_view, 8> kNo{"false", "f", "no", "n", "inactive", "negative", "neg", "-"};
+  const std::string word = folded(spelling);
+  return static_cast<int>(std::ranges::count(kYes, word) - std::ranges::count(kNo, word));
+}
+
+// As "insoluble" does "soluble", or "BBB-" does "BBB+".
+bool negates(std::string_view negative, std::string_view positive) {
+  const std::string no = folded(negative), yes = folded(positive);
+  if (polarity(no) < 0 && polarity(yes) > 0) return true;
+  if (yes.ends_with('+') && no == yes.substr(0, yes.size() - 1) + '-') return true;
+  constexpr std::array<std::string_view, 8> kPrefixes{"in", "im", "un", "non", "non-", "non ", "not ", "no "};
+  return no.ends_with(yes) && std::ranges::count(kPrefixes, no.substr(0, no.size() - yes.size())) > 0;
+}
+
+// What a column's cells show of how it writes numbers.
+struct NumberCensus {
+  int64_t numbers = 0, words = 0, percentages = 0;
+  int64_t only_point = 0, only_comma = 0;
+  std::optional<size_t> first_ambiguous;
+
+  explicit NumberCensus(const Cells& cells) {
+    for (size_t row = 0; row < cells.size(); ++row) {
+      if (is_missing(cells[row])) continue;
+      const NumberReadings number = read_number(cells[row]);
+      ++(number.is_number() ? numbers : words);
+      percentages += number.is_number() && number.percent;
+      only_point += number.point && !number.comma;
+      only_comma += number.comma && !number.point;
+      if (number.is_ambiguous() && !first_ambiguous) first_ambiguous = row;
+    }
+  }
+};
+
+}  // namespace
+
+void Cells::add(std::string_view cell) {
+  text_ += cell;
+  starts_.push_back(text_.size());
+}
+
+std::string_view Cells::operator[](size_t row) const {
+  return std::string_view(text_).substr(starts_[row], starts_[row + 1] - starts_[row]);
+}
+
+LabelColumn::LabelColumn(std::string name, const Cells& cells, std::span<const int64_t> lines, char separator)
+    : name_(std::move(name)), values_(cells.size(), NAN) {
+  const NumberCensus census(cells);
+  numeric_ = census.numbers > census.words;
+  if (!numeric_) {
+    read_words(cells);
+    return;
+  }
+
+  // The other cells say how to read one such as "1,234". Failing that, a point is a decimal mark, and so
+  // is a comma between semicolons, which is why such files have them.
+  bool comma = census.only_comma > 0;
+  if (census.first_ambiguous && (census.only_comma > 0) == (census.only_point > 0)) {
+    const std::string_view cell = cells[*census.first_ambiguous];
+    const std::string where = fmt::format("{} on line {}", in_quotes(cell), lines[*census.first_ambiguous]);
+    const bool mixed = comma;
+    comma = cell.find(',') != std::string_view::npos;
+    if (mixed || (comma && separator != ';')) {
+      ambiguity_ = fmt::format(
+          "{} could have decimals or thousands; write all numbers with a decimal point only", where);
+    } else if (separator == ';') {
+      notes_.push_back(fmt::format("{} and its like are read as decimals, not thousands", where));
+    }
+  }
+  const bool percent = 2 * census.percentages > census.numbers;
+  if (percent) notes_.emplace_back("percentages are read without their sign, so 50% is 50");
+
+  std::vector<int64_t> unusable_lines;
+  std::string example;
+  for (size_t row = 0; row < cells.size(); ++row) {
+    const NumberReadings number = read_number(cells[row]);
+    if (number.is_number() && number.percent == percent) {
+      record(row, number.comma && (comma || !number.point) ? *number.comma : *number.point, cells[row]);
+    } else if (!is_missing(cells[row])) {
+      if (unusable_lines.empty()) example = in_quotes(cells[row]);
+      unusable_lines.push_back(lines[row]);
+    }
+  }
+  if (unusable_lines.empty()) return;
+  notes_.push_back(fmt::format("cells such as {} are not numbers like the rest, and count as missing in {}",
+                               example, rows_at(unusable_lines)));
+}
+
+void LabelColumn::read_words(const Cells& cells) {
+  std::map<std::string, int> numbers;
+  for (size_t row = 0; row < cells.size(); ++row) {
+    if (is_missing(cells[row])) continue;
+    const int next = static_cast<int>(numbers.size());
+    record(row, next > kMaxClasses ? next : numbers.emplace(folded(cells[row]), next).first->second,
+           cells[row]);
+  }
+}
+
+void LabelColumn::record(size_t row, double value, std::string_view spelling) {
+  values_[row] = value;
+  ++labelled_;
+  if (distinct() <= kMaxClasses && std::ranges::find(classes_, value, &Class::value) == classes_.end()) {
+    classes_.push_back({value, std::string(spelling)});
+  }
+}
+
+bool LabelColumn::has_only(double first, double second) const {
+  return std::ranges::all_of(classes_,
+                             [&](const Class& one) { return one.value == first || one.value == second; });
+}
+
+bool LabelColumn::counts_rows() const {
+  const auto breaks_count = [](double value, double next) { return next != value + 1; };
+  return numeric_ && values_.size() > 3 && (values_[0] == 0 || values_[0] == 1) &&
+         std::ranges::adjacent_find(values_, breaks_count) == values_.end();
+}
+
+bool LabelColumn::is_yes_or_no() const {
+  if (numeric_) return has_only(0, 1) || has_only(-1, 1);
+  if (distinct() != 2) return distinct() == 1 && polarity(classes_[0].spelling) != 0;
+  return negates(classes_[0].spelling, classes_[1].spelling) ||
+         negates(classes_[1].spelling, classes_[0].spelling);
+}
+
+std::optional<Task> LabelColumn::suggested_task() const {
+  if (is_yes_or_no()) return Task::binary;
+  const Task by_count = distinct() == 2 ? Task::binary : Task::multiclass;
+  const bool repeats = distinct() >= 2 && distinct() <= kMaxClasses && 2 * distinct() <= labelled_;
+  if (!numeric_) return repeats ? std::optional(by_count) : std::nullopt;
+  const auto [lowest, highest] = std::ranges::minmax(classes_, {}, &Class::value);
+  const bool whole =
+      std::ranges::all_of(classes_, [](const Class& one) { return one.value == std::floor(one.value); });
+  const bool numbered =
+      whole && std::abs(lowest.value) <= 1 && highest.value - lowest.value + 1 == distinct();
+  return repeats && numbered && distinct() <= kMostSuggestedNumberClasses ? by_count : Task::regression;
+}
+
+std::vector<std::string> LabelColumn::spellings(const std::vector<Class>& classes) {
+  std::vector<std::string> names(classes.size());
+  std::ranges::transform(classes, names.begin(), &Class::spelling);
+  return names;
+}
+
+std::string LabelColumn::examples() const {
+  constexpr int kShown = 5;
+  const std::vector<std::string> names = spellings(classes_);
+  return listed(std::span(names).first(std::min(kShown, distinct()))) + (distinct() > kShown ? "..." : "");
+}
+
+std::vector<LabelColumn::Class> LabelColumn::ordered_classes(Task task) const {
+  std::vector<Class> classes = classes_;
+  std::ranges::sort(classes, {}, [&](const Class& one) {
+    return std::pair(numeric_ ? one.value : 0, folded(one.spelling));
+  });
+  if (task != Task::binary) return classes;
+  const Class first = classes[0];
+  if (classes.size() == 1) {
+    const bool negative = numeric_ ? first.value <= 0 : polarity(first.spelling) < 0;
+    const std::string absent = numeric_ ? std::to_string(int{negative}) : "not " + first.spelling;
+    classes.insert(negative ? classes.end() : classes.begin(), {NAN, absent});
+  } else if (negates(classes[1].spelling, first.spelling) ||
+             polarity(first.spelling) > polarity(classes[1].spelling)) {
+    std::swap(classes[0], classes[1]);
+  }
+  return classes;
+}
+
+LabelColumn::Labels LabelColumn::read_as(Task task, std::vector<std::string>& notes) const {
+  const auto about = [&](std::string_view what) {
+    return fmt::format("column {}: {}", in_quotes(name_), what);
+  };
+  if (!ambiguity_.empty()) throw InputError(about(ambiguity_));
+  for (const std::string& note : notes_) notes.push_back(about(note));
+  Labels labels{.target = {.name = name_}, .values = values_};
+  if (task == Task::regression) {
+    if (!numeric_) {
+      throw InputError(about("regression needs numbers, and most cells are not: " + examples()));
+    }
+    if (distinct() == 1) notes.push_back(about("it is constant, at " + classes_[0].spelling));
+    return labels;
+  }
+
+  const int most = task == Task::binary ? 2 : kMaxClasses;
+  if (distinct() > most) {
+    throw InputError(about(
+        fmt::format("a {} task takes at most {} classes, and it has {}", to_string(task), most, examples())));
+  }
+  const std::vector<Class> classes = ordered_classes(task);
+  labels.target.classes = spellings(classes);
+  for (const std::string& name : labels.target.classes) {
+    if (!is_utf8(name))
+      throw InputError(about(in_quotes(name) + " is not UTF-8; save the file as CSV in UTF-8"));
+  }
+  for (double& value : labels.values) {
+    if (std::isnan(value)) continue;
+    value = static_cast<double>(std::ranges::find(classes, value, &Class::value) - classes.begin());
+  }
+  if (distinct() == 1) {
+    notes.push_back(
+        about(fmt::format("every label is {}, so it has no score", in_quotes(classes_[0].spelling))));
+  } else if (task == Task::binary && !(numeric_ && has_only(0, 1))) {
+    notes.push_back(about(fmt::format("the positive class is {}", in_quotes(classes[1].spelling))));
+  }
+  return labels;
+}
+
+}  // namespace graft
