@@ -2,6 +2,7 @@
 // few multiprocessors, so that grids sized by them are small and their loops go round.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -52,10 +53,19 @@ cudaError_t refuse_shape(const char* what, dim3 shape) {
       fmt::format("a {} of {} x {} x {} is outside the card's limits", what, shape.x, shape.y, shape.z));
 }
 
+// Reads what simt.hpp makes of __launch_bounds__.
+bool within_launch_bounds(const void* kernel, unsigned threads) {
+  constexpr unsigned char kNoOp = 0x90;
+  const auto* entry = static_cast<const unsigned char*>(kernel);
+  return std::all_of(entry - threads, entry, [](unsigned char code) { return code == kNoOp; });
+}
+
 cudaError_t check_launch(const Launch& launch) {
   if (!fits(launch.grid, kMaxGrid)) return refuse_shape("grid", launch.grid);
-  if (!fits(launch.block, kMaxBlock) || launch.block.x * launch.block.y * launch.block.z > kMaxBlockThreads)
-    return refuse_shape("block", launch.block);
+  const unsigned threads = launch.block.x * launch.block.y * launch.block.z;
+  if (!fits(launch.block, kMaxBlock) || threads > kMaxBlockThreads) return refuse_shape("block", launch.block);
+  if (!within_launch_bounds(launch.kernel, threads))
+    return refuse(cudaErrorInvalidValue, fmt::format("the kernel has no __launch_bounds__ that allow {} threads", threads));
   const size_t limit = shared_limits.try_emplace(launch.kernel, kDefaultSharedBytes).first->second;
   if (launch.shared_bytes > limit)
     return refuse(

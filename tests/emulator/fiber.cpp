@@ -36,7 +36,7 @@ Fiber make_fiber(void (*entry)()) {
   void** top = static_cast<void**>(stack) + (kFiberStackBytes - made++ % 64 * 320) / sizeof(void*);
   top[-1] = nullptr;  // a return address that ends backtraces
   top[-2] = reinterpret_cast<void*>(entry);
-  return top - 2 - kSavedRegisters;
+  return static_cast<Fiber>(top - 2 - kSavedRegisters);
 }
 
 }  // namespace graft::emulator

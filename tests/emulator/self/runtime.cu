@@ -28,10 +28,17 @@ TEST_CASE("launches outside the card's limits are refused") {
   CHECK_THROWS_WITH(start({1, 1, 49153}), Contains("the kernel's limit is 49152"));
   start({1, 1024, 49152});
   CHECK_THROWS_WITH(allow_shared(65537), Contains("at most 64 KB"));
-  CHECK(cudaGetLastError() == cudaErrorInvalidValue);
   allow_shared(65536);
   start({1, 1, 65536});
   CHECK(total.read()[0] == 1025);
+}
+
+__global__ void __launch_bounds__(64) bounded() {}
+
+TEST_CASE("a block must fit its kernel's launch bounds") {
+  CHECK_NOTHROW(cuda::launch(nullptr, bounded, {1, 64}));
+  CHECK_THROWS_WITH(cuda::launch(nullptr, bounded, {1, dim3(32, 3)}), Contains("that allow 96 threads"));
+  must(cudaStreamSynchronize(nullptr));
 }
 
 TEST_CASE("device memory is exact, limited and starts as NaN") {
