@@ -1,0 +1,3 @@
+add_executable(nas_tests egtas_test.cpp evolution_test.cpp search_space_test.cpp surrogates_test.cpp)
+target_link_libraries(nas_tests PRIVATE graft_nas graft_test_main nlohmann_json::nlohmann_json)
+add_test(NAME nas COMMAND nas_tests)
