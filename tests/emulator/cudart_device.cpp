@@ -63,9 +63,11 @@ bool within_launch_bounds(const void* kernel, unsigned threads) {
 cudaError_t check_launch(const Launch& launch) {
   if (!fits(launch.grid, kMaxGrid)) return refuse_shape("grid", launch.grid);
   const unsigned threads = launch.block.x * launch.block.y * launch.block.z;
-  if (!fits(launch.block, kMaxBlock) || threads > kMaxBlockThreads) return refuse_shape("block", launch.block);
+  if (!fits(launch.block, kMaxBlock) || threads > kMaxBlockThreads)
+    return refuse_shape("block", launch.block);
   if (!within_launch_bounds(launch.kernel, threads))
-    return refuse(cudaErrorInvalidValue, fmt::format("the kernel has no __launch_bounds__ that allow {} threads", threads));
+    return refuse(cudaErrorInvalidValue,
+                  fmt::format("the kernel has no __launch_bounds__ that allow {} threads", threads));
   const size_t limit = shared_limits.try_emplace(launch.kernel, kDefaultSharedBytes).first->second;
   if (launch.shared_bytes > limit)
     return refuse(

@@ -18,13 +18,12 @@ Arena arena;
 namespace {
 
 constexpr size_t kGapBytes = 16 * Arena::kPageBytes;  // before each allocation, for stray indices to land in
+constexpr size_t kHugePageBytes = 2 << 20;
 
 std::map<size_t, size_t> allocations;  // offset to size
 struct sigaction other_handler;
 
-size_t whole_pages(size_t bytes) {
-  return (bytes + Arena::kPageBytes - 1) / Arena::kPageBytes * Arena::kPageBytes;
-}
+size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
 void on_fault(int /*signal*/, siginfo_t* fault, void* context) {
   if (static_cast<size_t>(static_cast<char*>(fault->si_addr) - arena.start) < Arena::kBytes) {
@@ -44,11 +43,6 @@ void watch_faults() {
   if (previous.sa_sigaction != on_fault) other_handler = previous;
 }
 
-void set_accessible(size_t offset, size_t bytes, bool accessible) {
-  if (mprotect(arena.start + offset, bytes, accessible ? PROT_READ | PROT_WRITE : PROT_NONE) != 0)
-    fail("cannot change the protection of device memory");
-}
-
 }  // namespace
 
 void* reserve_pages(size_t bytes) {
@@ -59,33 +53,38 @@ void* reserve_pages(size_t bytes) {
 }
 
 void* checker::allocate(size_t bytes) {
-  if (arena.start == nullptr) arena.start = static_cast<char*>(reserve_pages(Arena::kBytes));
+  if (arena.start == nullptr) {
+    arena.start = static_cast<char*>(reserve_pages(Arena::kBytes));
+    madvise(arena.start, Arena::kBytes, MADV_HUGEPAGE);  // fewer pages to protect
+  }
   watch_faults();
   size_t offset = kGapBytes;
   for (const auto& [taken, size] : allocations) {
     if (offset + bytes + kGapBytes <= taken) break;
-    offset = taken + whole_pages(size) + kGapBytes;
+    offset = taken + round_up(size, Arena::kPageBytes) + kGapBytes;
   }
   if (offset + bytes > Arena::kBytes) fail("device memory is too fragmented");
   allocations[offset] = bytes;
   for (size_t done = 0; done < bytes; done += Arena::kPageBytes)
     arena.allocated_in_page[(offset + done) / Arena::kPageBytes] = std::min(bytes - done, Arena::kPageBytes);
-  set_accessible(offset, bytes, true);
+  set_device_working(true);
   std::memset(arena.start + offset, 0xFF, bytes);
-  set_accessible(offset, bytes, false);
+  set_device_working(false);
   return arena.start + offset;
 }
 
 void checker::release(void* memory) {
   const auto freed = allocations.extract(static_cast<char*>(memory) - arena.start);
   std::fill_n(&arena.allocated_in_page[freed.key() / Arena::kPageBytes],
-              whole_pages(freed.mapped()) / Arena::kPageBytes, 0);
+              round_up(freed.mapped(), Arena::kPageBytes) / Arena::kPageBytes, 0);
 }
 
 void checker::set_device_working(bool working) {
   if (allocations.empty()) return;
   const auto& [offset, bytes] = *allocations.rbegin();
-  set_accessible(0, offset + bytes, working);
+  if (mprotect(arena.start, round_up(offset + bytes, kHugePageBytes),
+               working ? PROT_READ | PROT_WRITE : PROT_NONE) != 0)
+    fail("cannot change the protection of device memory");
 }
 
 }  // namespace graft::emulator

@@ -18,7 +18,8 @@
 
 // Puts a one-byte no-op per thread before the kernel's entry, where a launch can count them. GCC 12
 // crashes on a named constant here unless it is part of an expression.
-#define __launch_bounds__(threads, ...) __attribute__((patchable_function_entry((threads) + 0, (threads) + 0)))
+#define __launch_bounds__(threads, ...) \
+  __attribute__((patchable_function_entry((threads) + 0, (threads) + 0)))
 
 // The toolkit's headers define these as nothing, which would give every thread a copy of its own.
 #undef __shared__
