@@ -156,6 +156,7 @@ TEST_CASE("attention: head shapes") {
   check(attention, {assorted_graphs(), 2, 5, kMasked});
   check(attention, {assorted_graphs(), 3, 7, kAllTerms, 0.5F});
   check(attention, {assorted_graphs(), 1, 1, kAllTerms});
+  check(attention, {assorted_graphs(), 6, 3, kAllTerms, 0.1F});
   check(attention, {assorted_graphs(), 1, 64, kMasked, 0.2F});
 }
 
@@ -171,12 +172,19 @@ TEST_CASE("attention: each bias term") {
     check(attention, {assorted_graphs(), 2, 5, terms}, {kReplayed});
   }
   check(attention, {assorted_graphs(), 4, 5, {}, 0.3F});
-  check(attention, {.graphs = assorted_graphs(),
-                    .heads = 2,
-                    .head_width = 5,
-                    .terms = {.distance = true, .proximity = true},
-                    .edge_columns = 0,
-                    .edge_table_rows = 0});
+  check(attention, {assorted_graphs(), 2, 5, {true, true, true, 0}}, {kReplayed});
+}
+
+TEST_CASE("attention: edge features") {
+  const auto with_edge_codes = [](Terms terms, int columns, int table_rows) {
+    AttentionCase c{assorted_graphs(), 2, 5, terms};
+    c.edge_columns = columns;
+    c.edge_table_rows = table_rows;
+    return c;
+  };
+  check(attention, with_edge_codes({.distance = true, .proximity = true}, 0, 0));
+  check(attention, with_edge_codes(kAllTerms, 0, 4));
+  check(attention, with_edge_codes(kAllTerms, 1, 150));
 }
 
 TEST_CASE("attention: graphs") {
@@ -201,6 +209,7 @@ TEST_CASE("attention: large logits") {
 
 TEST_CASE("attention: operand layouts") {
   check(attention, {{directed(6, 9), path(3)}, 4, 16, kMasked, 0.2F}, all_variants());
+  check(attention, {{directed(6, 9), path(3)}, 3, 10, kAllTerms}, all_variants());
 }
 
 TEST_SUITE_END();

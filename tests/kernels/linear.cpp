@@ -172,6 +172,8 @@ TEST_CASE("linear: sizes") {
   check(linear, {37, 64, 64, kConvolution});
   check(linear, {35, 80, 80, kGelu});
   check(linear, {19, 80, 240, kBias});
+  check(linear, {9, 48, 32, kGelu});
+  check(linear, {9, 32, 48, kConvolution});
   check(linear, {32, 64, 1, kBias});
   check(linear, {1, 80, 3, kEverything});
   check(linear, {13, 1, 130, kBlockEnd});
@@ -180,6 +182,12 @@ TEST_CASE("linear: sizes") {
   check(linear, {5, 512, 130, kGelu});
   check(linear, {5, 60, 512, kBlockEnd});
   check(linear, {3, 512, 512, kBlockEnd}, {kTraining});
+}
+
+TEST_CASE("linear: sums of over 512 terms, in each of the three products") {
+  check(linear, {3, 530, 7, kBias});
+  check(linear, {3, 7, 530, kBias});
+  check(linear, {2600, 3, 5, kBias}, {kTraining});
 }
 
 TEST_CASE("linear: accumulation") {
@@ -209,6 +217,7 @@ TEST_CASE("finish: sizes") {
   check(finish, {17, 80, kBlockEnd});
   check(finish, {11, 130, kEverything, true});
   check(finish, {5, 512, kEverything});
+  check(finish, {7000, 17, kBlockEnd}, {kTraining});
 }
 
 TEST_CASE("finish: every epilogue") {

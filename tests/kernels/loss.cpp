@@ -111,9 +111,14 @@ TEST_CASE("loss") {
     check(loss, {kind, 700, 2, 0.1});
     check(loss, {kind, 9, 130, 0.4});
     check(loss, {kind, 9, 3, 1});
+    check(loss, {kind, 28000, 2, 0.1}, {kTraining});
     check(loss, {kind, 33, 3, 0.1, 100});
     check(loss, {kind, 5, 4, 0.2}, all_variants());
   }
+}
+
+TEST_CASE("loss: many replicas") {
+  check(loss, {LossKind::mse, 5, 2}, {{.name = "300 replicas", .replicas = 300}});
 }
 
 TEST_CASE("loss: a NaN output is not hidden") {

@@ -24,8 +24,8 @@ TEST_CASE("memory: allocations are aligned, and scratch grows with the workload"
 }
 
 TEST_CASE("memory: the host's array may be reused at once, within the declared uploads and beyond") {
-  constexpr int kChunks = 9, kChunk = 251;
-  for (const size_t upload_bytes : {0, 1000, 2 * kChunk * 4, 1 << 20}) {
+  constexpr int kChunks = 9, kChunk = 150001;
+  for (const size_t upload_bytes : {0, 2 * kChunk * 4, kChunks * kChunk * 4}) {
     CAPTURE(upload_bytes);
     const auto backend = make_target_backend();
     backend->reserve({.upload_bytes = upload_bytes});

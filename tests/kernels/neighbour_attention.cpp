@@ -81,6 +81,7 @@ TEST_CASE("neighbour attention") {
     check(neighbour_attention, {second_version, assorted_graphs(), 80});
     check(neighbour_attention, {second_version, {star(90), directed(70, 400)}, 20});
     check(neighbour_attention, {second_version, molecules(40, 13), 12}, {kReplayed});
+    check(neighbour_attention, {second_version, molecules(480, 33), 20}, {kTraining});
     check(neighbour_attention, {second_version, {directed(9, 17)}, 132});
     check(neighbour_attention, {second_version, {directed(5, 8)}, 512});
     check(neighbour_attention, {second_version, {star(40), directed(9, 17)}, 20, 80, 1e-3}, {kReplayed});

@@ -43,7 +43,9 @@ void adamw(Rig& rig, const AdamWCase& c) {
   Array& weights = rig.output("weights", one_row, c.size, true);
   Array& first = rig.output("first_moment", one_row, c.size, true).scaled(c.deviation / 10);
   Array& second = rig.output("second_moment", one_row, c.size, true).scaled(square / 2000, square / 1000);
-  if (c.learning_rate == 0) weights.within({0});
+  if (c.learning_rate == 0) {
+    weights.within({0}).drawn([](Random& random) { return random.below(4) == 0 ? -0.0 : random.normal(); });
+  }
   AdamW op = c.settings;
   op.size = c.size;
   op.state = rig.random_site().state;
@@ -60,6 +62,7 @@ void adamw(Rig& rig, const AdamWCase& c) {
       const Real clipped = clip * gradient(0, i);
       first(0, i) = beta1 * first(0, i) + (1 - beta1) * clipped;
       second(0, i) = beta2 * second(0, i) + (1 - beta2) * clipped * clipped;
+      if (rate == 0) continue;
       const Real mean = first(0, i) / (1 - std::pow(beta1, update));
       const Real deviation = sqrt(second(0, i) / (1 - std::pow(beta2, update)));
       weights(0, i) = weights(0, i) * (1 - rate * op.weight_decay) - rate * mean / (deviation + op.epsilon);
@@ -87,7 +90,8 @@ TEST_CASE("adamw") {
     check(adamw, {size, kUnclipped}, variants);
     check(adamw, {size, kClipped}, variants);
   }
-  check(adamw, {70001, {.max_norm = 100}}, {kTraining});
+  check(adamw, {9001, {.max_norm = 50}}, {kReplayed});
+  check(adamw, {1050001, {.max_norm = 500}}, {kTraining});
   check(adamw, {130, {.beta1 = 0.5F, .beta2 = 0.9F, .epsilon = 0.3F}}, variants);
   check(adamw, {130, {.max_norm = 1e-6F}, 1e-7}, variants);
   check(adamw, {130, kUnclipped, 0}, variants);

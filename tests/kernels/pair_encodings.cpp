@@ -11,16 +11,25 @@ std::vector<double> leading(const std::vector<T>& values, int64_t count) {
   return {values.begin(), values.begin() + count};
 }
 
-void shortest_paths(Rig& rig, const std::vector<Graph>& list) {
-  const PackedGraphs graphs = rig.graphs(list);
+void shortest_paths_within(Rig& rig, const std::vector<Graph>& list, int declared_largest) {
+  PackedGraphs graphs = rig.graphs(list);
+  graphs.largest_graph = std::max(graphs.largest_graph, declared_largest);
   const DeviceBuffer<uint8_t> distance(rig.backend(), rig.batch().pair_offsets.back());
   const auto verify = [&] {
     const int64_t pairs = rig.batch().pair_offsets.back();
     rig.expect("distance", leading(distance.download(), pairs), leading(rig.batch().distances(), pairs), {0});
   };
-  rig.run({.forward = [&] { rig.backend().shortest_paths(graphs, distance.data()); },
+  rig.run({.workload = {.largest_graph = declared_largest},
+           .forward = [&] { rig.backend().shortest_paths(graphs, distance.data()); },
            .prepare = [&] { distance.upload({}, 77); },
            .verify = verify});
+}
+
+void shortest_paths(Rig& rig, const std::vector<Graph>& list) { shortest_paths_within(rig, list, 0); }
+
+// Backends choose their method by the declared bound, so small graphs can test the one for huge graphs.
+void shortest_paths_as_if_huge(Rig& rig, const std::vector<Graph>& list) {
+  shortest_paths_within(rig, list, 6200);
 }
 
 void proximity(Rig& rig, const std::vector<Graph>& list) {
@@ -65,6 +74,8 @@ TEST_CASE("pair encodings") {
 TEST_CASE("shortest paths: saturation, and a large graph") {
   check(shortest_paths, {disjoint(path(300), path(2))}, {kReplayed});
   check(shortest_paths, {path(3), directed(1100, 2000)}, {kReplayed});
+  check(shortest_paths_as_if_huge, {directed(300, 500), path(2), star(9), edgeless(1), molecule(40)},
+        {kReplayed});
 }
 
 TEST_SUITE_END();

@@ -117,6 +117,8 @@ TEST_CASE("embedding") {
   check(embedding, {300, 12, 3, 7});
   check(embedding, {13, 130, 40, 50});
   check(embedding, {5, 512, 9, 174});
+  check(embedding, {9000, 3, 2, 5}, {kTraining});
+  check(embedding, {1000, 64, 1, 300}, {kTraining});
   check(embedding, {5, 16, 2, 6}, all_variants());
 }
 

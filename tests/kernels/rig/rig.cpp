@@ -72,7 +72,7 @@ Workload Rig::complete(Workload workload) const {
   workload.nodes = counts_.empty() ? 0 : node_rows().rows.capacity;
   workload.graphs = graphs_.graphs.capacity;
   workload.edges = graphs_.edge_capacity;
-  workload.largest_graph = graphs_.largest_graph;
+  workload.largest_graph = std::max(workload.largest_graph, graphs_.largest_graph);
   workload.edge_table_rows = graphs_.edge_codes.table_rows;
   workload.replicas = replicas();
   return workload;
