@@ -1,4 +1,4 @@
-// Stand-ins for the runtime's allocations, copies and fills. New memory has every bit set, which is
+// Stand-ins for the runtime's allocations, copies and fills. New device memory has every bit set:
 // NaN as a float or a double and -1 as an index.
 #include <cstring>
 #include <map>
@@ -71,7 +71,7 @@ cudaError_t cudaMallocHost(void** memory, size_t bytes) {
   if (const cudaError_t error = forbid_in_capture(__func__)) return error;
   if (bytes == 0) return cudaSuccess;
   ++counters.allocations;
-  *memory = std::memset(operator new(bytes), 0xFF, bytes);
+  *memory = operator new(bytes);
   pinned[*memory] = bytes;
   return cudaSuccess;
 }
