@@ -1,0 +1,101 @@
+// Sums over in-neighbours, a row at a time. Backward gathers over the outgoing rows, so no two threads
+// write one row.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/aggregation.cpp"
+#include <hwy/foreach_target.h>
+
+#include <cmath>
+
+#include "kernels/cpu/embedding-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace graft::cpu::HWY_NAMESPACE {
+
+// The weight of x[source] in the output at `target`, for the aggregators that are linear.
+HWY_INLINE float edge_weight(const Aggregation& op, int64_t source, int64_t target) {
+  const int32_t* offsets = op.graphs.incoming.row_offsets;
+  const auto degree = [=](int64_t node) { return static_cast<float>(offsets[node + 1] - offsets[node]); };
+  switch (op.aggregator) {
+    case Aggregator::mean:
+      return source == target ? 0 : 1 / degree(target);
+    case Aggregator::gcn:
+      return 1 / std::sqrt((degree(source) + 1) * (degree(target) + 1));
+    default:
+      return 1;
+  }
+}
+
+void aggregate(const Aggregation& op, Worker& worker) {
+  const int width = op.width;
+  const Csr incoming = op.graphs.incoming;
+  for_each_piece(worker, op.replicas, *op.graphs.nodes.count, [&](int replica, Range rows) {
+    const float* input = op.input[replica];
+    for (int64_t target = rows.begin; target < rows.end; ++target) {
+      float* output = op.output[replica] + target * width;
+      set_scaled(output, edge_weight(op, target, target), input + target * width, width);
+      for (int edge = incoming.row_offsets[target]; edge < incoming.row_offsets[target + 1]; ++edge) {
+        const int64_t source = incoming.neighbours[edge];
+        if (op.aggregator != Aggregator::gine) {
+          add_scaled(output, edge_weight(op, source, target), input + source * width, width);
+          continue;
+        }
+        const EmbeddedRow embedded(op.graphs.edge_codes, edge, op.edge_table[replica], width);
+        for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
+          lanes.add(hn::Max(zeros(), lanes.load(input + source * width + i) + embedded.load(i, lanes)),
+                    output + i);
+        });
+      }
+    }
+  });
+}
+
+void aggregate_backward(const Aggregation& op, const AggregationGradients& gradients, Worker& worker) {
+  const int width = op.width;
+  const Csr outgoing = op.graphs.outgoing;
+  const Codes codes = op.graphs.edge_codes;
+  float* table_gradient =
+      worker.partial(op.edge_table ? gradients.edge_table : nullptr, int64_t{codes.table_rows} * width);
+  const Range rows = worker.share(*op.graphs.nodes.count);
+  for (int64_t source = rows.begin; source < rows.end; ++source) {
+    float* result = gradients.input + source * width;
+    add_scaled(result, edge_weight(op, source, source), gradients.output + source * width, width);
+    for (int entry = outgoing.row_offsets[source]; entry < outgoing.row_offsets[source + 1]; ++entry) {
+      const int64_t target = outgoing.neighbours[entry];
+      const float* given = gradients.output + target * width;
+      if (op.aggregator != Aggregator::gine) {
+        add_scaled(result, edge_weight(op, source, target), given, width);
+        continue;
+      }
+      const int edge = op.graphs.outgoing_edges[entry];
+      const EmbeddedRow embedded(codes, edge, op.edge_table.data, width);
+      const EmbeddedRow embedded_gradient(codes, edge, table_gradient, width);
+      const float* input = op.input.data + source * width;
+      for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
+        const Floats message = lanes.load(input + i) + embedded.load(i, lanes);
+        const Floats passed = hn::IfThenElseZero(message > zeros(), lanes.load(given + i));
+        lanes.add(passed, result + i);
+        embedded_gradient.add(passed, i, lanes);
+      });
+    }
+  }
+}
+
+}  // namespace graft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace graft::cpu {
+
+HWY_EXPORT(aggregate);
+HWY_EXPORT(aggregate_backward);
+
+void CpuBackend::aggregate(const Aggregation& op) {
+  team_.run_over_rows(op.replicas * *op.graphs.nodes.count, HWY_DYNAMIC_DISPATCH(aggregate), op);
+}
+
+void CpuBackend::aggregate_backward(const Aggregation& op, const AggregationGradients& gradients) {
+  team_.run_over_rows(*op.graphs.nodes.count, HWY_DYNAMIC_DISPATCH(aggregate_backward), op, gradients);
+}
+
+}  // namespace graft::cpu
+#endif

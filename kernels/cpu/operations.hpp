@@ -1,0 +1,65 @@
+// The CPU backend's class. Each operation's methods are defined in the file that is named for it.
+#pragma once
+
+#include "kernels/backend.hpp"
+#include "kernels/cpu/team.hpp"
+
+namespace graft::cpu {
+
+// What each family of operations takes from the team.
+ScratchSize linear_scratch(const Workload& workload);
+ScratchSize attention_scratch(const Workload& workload);
+ScratchSize neighbour_attention_scratch(const Workload& workload);
+ScratchSize shortest_paths_scratch(const Workload& workload);
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads) : team_(threads) {}
+
+  std::string kind() const override { return "cpu"; }
+  std::string description() const override;
+
+  size_t free_bytes() const override;
+  size_t scratch_bytes(const Workload& workload) const override;
+  void reserve(const Workload& workload) override;
+  DeviceMemory allocate(size_t bytes) override;
+  void upload(void* device, const void* host, size_t bytes) override;
+  void download(void* host, const void* device, size_t bytes) override;
+  void zero(void* device, size_t bytes) override;
+  std::function<void()> record(std::function<void()> work) override { return work; }
+
+  void linear(const Linear& op) override;
+  void linear_backward(const Linear& op, const LinearGradients& gradients) override;
+  void finish(const Finish& op) override;
+  void finish_backward(const Finish& op, const EpilogueGradients& gradients) override;
+  void embed(const Embedding& op) override;
+  void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override;
+  void blend(const Blend& op) override;
+  void maximum(const Maximum& op) override;
+  void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override;
+
+  void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) override;
+  void proximity(const PackedGraphs& graphs, float* proximity) override;
+  void attend(const Attention& op) override;
+  void attend_backward(const Attention& op, const AttentionGradients& gradients) override;
+  void aggregate(const Aggregation& op) override;
+  void aggregate_backward(const Aggregation& op, const AggregationGradients& gradients) override;
+  void attend_neighbours(const NeighbourAttention& op) override;
+  void attend_neighbours_backward(const NeighbourAttention& op,
+                                  const NeighbourAttentionGradients& gradients) override;
+  void pool(const Pooling& op) override;
+  void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) override;
+
+  void loss(const Loss& op) override;
+  void perturb(const Perturbation& op) override;
+  void estimate_gradient(const GradientEstimate& op) override;
+  void ascend(const Ascent& op) override;
+  void adamw(const AdamW& op) override;
+
+ private:
+  ScratchSize scratch_size(const Workload& workload) const;
+
+  Team team_;
+};
+
+}  // namespace graft::cpu

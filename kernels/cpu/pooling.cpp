@@ -1,0 +1,61 @@
+// Each graph's sum or mean of rows.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/pooling.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace graft::cpu::HWY_NAMESPACE {
+
+HWY_INLINE float node_weight(const Pooling& op, int64_t graph) {
+  const int32_t* offsets = op.graphs.node_offsets;
+  return op.mean ? 1.0F / static_cast<float>(offsets[graph + 1] - offsets[graph]) : 1;
+}
+
+void pool(const Pooling& op, Worker& worker) {
+  const int64_t width = op.width;
+  for_each_piece(worker, op.replicas, *op.graphs.graphs.count, [&](int replica, Range graphs) {
+    const float* input = op.input[replica];
+    for (int64_t graph = graphs.begin; graph < graphs.end; ++graph) {
+      const int first = op.graphs.node_offsets[graph], end = op.graphs.node_offsets[graph + 1];
+      const Floats weight = splat(node_weight(op, graph));
+      float* output = op.output[replica] + graph * width;
+      for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
+        Floats sum = zeros();
+        for (int node = first; node < end; ++node) sum += lanes.load(input + node * width + i);
+        lanes.store(sum * weight, output + i);
+      });
+    }
+  });
+}
+
+void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient, Worker& worker) {
+  const Range rows = worker.share(*op.graphs.nodes.count);
+  for (int64_t node = rows.begin; node < rows.end; ++node) {
+    const int64_t graph = op.graphs.node_graph[node];
+    set_scaled(input_gradient + node * op.width, node_weight(op, graph), output_gradient + graph * op.width,
+               op.width);
+  }
+}
+
+}  // namespace graft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace graft::cpu {
+
+HWY_EXPORT(pool);
+HWY_EXPORT(pool_backward);
+
+void CpuBackend::pool(const Pooling& op) {
+  team_.run_over_rows(op.replicas * *op.graphs.nodes.count, HWY_DYNAMIC_DISPATCH(pool), op);
+}
+
+void CpuBackend::pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) {
+  team_.run_over_rows(*op.graphs.nodes.count, HWY_DYNAMIC_DISPATCH(pool_backward), op, output_gradient,
+                      input_gradient);
+}
+
+}  // namespace graft::cpu
+#endif
