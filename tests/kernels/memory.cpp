@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <numeric>
+#include <stdexcept>
 
 #include "tests/support/device_buffer.hpp"
 #include "tests/support/target.hpp"
@@ -68,6 +69,14 @@ TEST_CASE("record: nothing happens until a replay, and each replay does all in o
   term.upload({5});
   replay();
   CHECK(sum.download()[0] == 2 * (2 * 2 * (2 * 1 + 3) + 5));
+}
+
+TEST_CASE("record: an exception from the work reaches the caller, and the backend stays usable") {
+  const auto backend = make_target_backend();
+  const DeviceBuffer<float> value(*backend, std::vector{1.F});
+  CHECK_THROWS_AS(backend->record([] { throw std::domain_error("from the work"); })(), std::domain_error);
+  backend->record([&] { backend->zero(value.data(), sizeof(float)); })();
+  CHECK(value.download()[0] == 0);
 }
 
 TEST_SUITE_END();
