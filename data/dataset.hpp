@@ -35,7 +35,8 @@ struct Dataset {
   std::vector<int64_t> lines;   // each graph's line in the file
 
   std::string smiles_column;
-  std::vector<std::string> smiles;  // canonical, per graph
+  std::vector<std::string> smiles;          // canonical, per graph
+  std::vector<std::string> written_smiles;  // as in the file
 
   std::vector<RowProblem> skipped;  // rows that gave no graph
   std::vector<std::string> notes;   // all else that was assumed, set aside or worth a warning

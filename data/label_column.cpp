@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "data/cell_text.hpp"
@@ -38,6 +39,7 @@ bool negates(std::string_view negative, std::string_view positive) {
 // What a column's cells show of how it writes numbers.
 struct NumberCensus {
   int64_t numbers = 0, words = 0, percentages = 0;
+  std::set<std::string_view> some_numbers, some_words;  // distinct, and at most kMaxClasses
   int64_t only_point = 0, only_comma = 0;
   std::optional<size_t> first_ambiguous;
 
@@ -46,6 +48,8 @@ struct NumberCensus {
       if (is_missing(cells[row])) continue;
       const NumberReadings number = read_number(cells[row]);
       ++(number.is_number() ? numbers : words);
+      auto& seen = number.is_number() ? some_numbers : some_words;
+      if (seen.size() < kMaxClasses) seen.insert(cells[row]);
       percentages += number.is_number() && number.percent;
       only_point += number.point && !number.comma;
       only_comma += number.comma && !number.point;
@@ -68,7 +72,7 @@ std::string_view Cells::operator[](size_t row) const {
 LabelColumn::LabelColumn(std::string name, const Cells& cells, std::span<const int64_t> lines, char separator)
     : name_(std::move(name)), values_(cells.size(), NAN) {
   const NumberCensus census(cells);
-  numeric_ = census.numbers > census.words;
+  numeric_ = census.numbers > census.words || census.some_numbers.size() > census.some_words.size();
   if (!numeric_) {
     read_words(cells);
     return;

@@ -25,8 +25,8 @@ class Cells {
   std::vector<size_t> starts_{0};
 };
 
-// Where most cells are numbers the column is numeric and the other cells are unusable. Otherwise each
-// distinct word, by folded(), is a class.
+// Where most cells, or most distinct ones, are numbers, the column is numeric and the other cells are
+// unusable. Otherwise each distinct word, by folded(), is a class.
 class LabelColumn {
  public:
   LabelColumn(std::string name, const Cells& cells, std::span<const int64_t> lines, char separator);

@@ -33,8 +33,7 @@ std::vector<int> label_positions(const TableLayout& layout, const std::vector<st
   if (!targets.empty()) return positions;
   for (int position = 0; position < std::ssize(layout.names); ++position) {
     const bool row_index = position == 0 && layout.header[0].empty();  // as pandas and R write it
-    const bool molecules = std::ranges::binary_search(layout.molecule_columns, position);
-    if (position != layout.smiles_column && !row_index && !molecules) positions.push_back(position);
+    if (position != layout.smiles_column && !row_index) positions.push_back(position);
   }
   return positions;
 }
@@ -53,6 +52,7 @@ std::vector<LabelColumn> read_rows(MoleculeRows& rows, const std::vector<int>& p
         dataset.graphs.add(molecule.graph);
         dataset.lines.push_back(row.line);
         dataset.smiles.push_back(std::move(molecule.smiles));
+        dataset.written_smiles.push_back(row.cells[rows.layout().smiles_column]);
         for (size_t kept = 0; kept < positions.size(); ++kept) cells[kept].add(row.cells[positions[kept]]);
       }
     }
@@ -143,7 +143,9 @@ Dataset read_table(const std::filesystem::path& path, const ReadOptions& options
   Dataset dataset{.graphs = GraphSet(molecule_schema()), .smiles_column = layout.names[layout.smiles_column]};
   std::vector<LabelColumn> targets = read_rows(rows, label_positions(layout, options.targets), dataset);
   drop_unlabelled(targets, dataset.notes);
-  if (options.targets.empty()) targets = choose_targets(std::move(targets), options.task, dataset.notes);
+  if (options.targets.empty()) {
+    targets = choose_targets(std::move(targets), layout.molecule_columns, options.task, dataset.notes);
+  }
   for (const LabelColumn& target : targets)
     layout.column(target.name());  // refuses a name that two columns share
   dataset.task = options.task ? *options.task : infer_task(targets, dataset.notes);

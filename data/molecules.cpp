@@ -12,6 +12,7 @@
 #include <memory>
 
 #include "data/cell_text.hpp"
+#include "data/deep_stack.hpp"
 #include "data/input_error.hpp"
 
 namespace graft {
@@ -122,13 +123,7 @@ Molecule canonical_molecule(const std::string& text) {
   return molecule;
 }
 
-}  // namespace
-
-std::optional<std::string> rdkit_version() { return RDKit::rdkitVersion; }
-
-Molecule parse_molecule(std::string_view text) {
-  text = trimmed(text);
-  if (is_missing(text)) return {.problem = "no SMILES"};
+Molecule molecule_or_problem(std::string_view text) {
   const auto refuse = [&](std::string_view why) {
     return Molecule{.problem = fmt::format("{} is {}", in_quotes(text), why)};
   };
@@ -143,22 +138,53 @@ Molecule parse_molecule(std::string_view text) {
   }
 }
 
+std::string scaffold_smiles(const std::string& smiles) {
+  const MolPointer mol = read_chemistry(smiles);
+  if (mol->getRingInfo()->numRings() == 0) return "";
+  const MolPointer scaffold(RDKit::MurckoDecompose(*mol));
+  // A bond marked cis or trans may have lost the atoms that the mark refers to, and the writer would crash.
+  for (Bond* bond : scaffold->bonds()) {
+    if (bond->getStereo() >= Bond::STEREOCIS && bond->getStereoAtoms().size() != 2)
+      bond->setStereo(Bond::STEREONONE);
+  }
+  scaffold->clearComputedProps();
+  scaffold->updatePropertyCache(false);
+  RDKit::MolOps::symmetrizeSSSR(*scaffold);
+  return RDKit::MolToSmiles(*scaffold);
+}
+
+// RDKit recurses along a molecule, with nearly 1 KB of stack an atom.
+template <class Work>
+auto with_stack_for(std::string_view smiles, const Work& work) {
+  constexpr size_t kShortSmiles = 200, kStackBytes = size_t{8192} * kMaxAtoms;
+  return smiles.size() <= kShortSmiles ? work() : on_deep_stack(kStackBytes, work);
+}
+
+}  // namespace
+
+std::optional<std::string> rdkit_version() { return RDKit::rdkitVersion; }
+
+Molecule parse_molecule(std::string_view text) {
+  text = trimmed(text);
+  if (is_missing(text)) return {.problem = "no SMILES"};
+  return with_stack_for(text, [&] { return molecule_or_problem(text); });
+}
+
 bool looks_like_smiles(std::string_view text) {
   text = trimmed(text);
   if (is_missing(text) || has_foreign_bytes(text) || text.size() > kMaxSmilesBytes) return false;
   const size_t space = text.find_first_of(" \t");
   if (space <= 2) return false;  // more likely prose, as in "I agree", than a named molecule
-  return read_syntax(std::string(text.substr(0, space))) != nullptr;
+  if (text.size() <= 4) return parse_molecule(text).problem.empty();  // "no" has the syntax of one
+  try {
+    return read_syntax(std::string(text.substr(0, space))) != nullptr;
+  } catch (const Invar::Invariant&) {
+    return false;
+  }
 }
 
 std::string scaffold_of(const std::string& smiles) {
-  const MolPointer mol = read_chemistry(smiles);
-  if (mol->getRingInfo()->numRings() == 0) return "";
-  const MolPointer scaffold(RDKit::MurckoDecompose(*mol));
-  scaffold->clearComputedProps();
-  scaffold->updatePropertyCache(false);
-  RDKit::MolOps::symmetrizeSSSR(*scaffold);
-  return RDKit::MolToSmiles(*scaffold);
+  return with_stack_for(smiles, [&] { return scaffold_smiles(smiles); });
 }
 
 }  // namespace graft

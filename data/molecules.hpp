@@ -13,7 +13,7 @@ namespace graft {
 // These bound the time and the stack that RDKit and the node encodings need for one molecule.
 inline constexpr int kMaxSmilesBytes = 30'000;
 inline constexpr int kMaxAtoms = 1500;  // ordinary hydrogens aside
-inline constexpr int kMaxRings = 200;   // independent ones: bonds - atoms + fragments
+inline constexpr int kMaxRings = 100;   // independent ones: bonds - atoms + fragments
 
 inline FeatureSchema molecule_schema() {
   return {.node_vocab = {119, 5, 12, 12, 10, 6, 6, 2, 2}, .edge_vocab = {5, 6, 2}};
@@ -31,10 +31,11 @@ struct Molecule {
 
 Molecule parse_molecule(std::string_view text);
 
-// A quick test of syntax alone, for telling a column of molecules from other text.
+// A quick test, mostly of syntax, for telling a column of molecules from other text.
 bool looks_like_smiles(std::string_view text);
 
-// The Bemis-Murcko scaffold, with stereochemistry, of a Molecule's `smiles`; empty without rings.
+// The Bemis-Murcko scaffold, with stereochemistry, of text that parse_molecule() accepts; empty
+// without rings. Which double bonds keep their stereochemistry can depend on the spelling.
 std::string scaffold_of(const std::string& smiles);
 
 }  // namespace graft

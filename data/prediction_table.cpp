@@ -81,6 +81,9 @@ PredictionReport write_predictions(const PredictionRequest& request, const Predi
     throw InputError(fmt::format("{}: the predictions would replace their input; choose another --out",
                                  request.output.string()));
   }
+  if (request.output.extension() == ".gz") {
+    throw InputError(request.output.string() + ": predictions are plain CSV; leave out the .gz");
+  }
   MoleculeRows rows = naming_file(request.input, [&] {
     return MoleculeRows(request.input, {request.smiles_column, request.trained_smiles_column},
                         request.threads);

@@ -26,13 +26,23 @@ Split random_split(int graphs, uint64_t seed) {
   return {.train = {order.begin(), valid}, .valid = {valid, test}, .test = {test, order.end()}};
 }
 
+// OGB takes a scaffold from the SMILES as written. Using a molecule's first spelling for all of its rows
+// does the same and keeps them together.
+std::vector<std::string> find_scaffolds(const Dataset& dataset, int threads) {
+  std::unordered_map<std::string_view, int> first_graph;
+  const int count = dataset.graphs.size();
+  for (int graph = 0; graph < count; ++graph) first_graph.emplace(dataset.smiles[graph], graph);
+  std::vector<std::string> scaffolds(count);
+  parallel_for(count, threads, [&](int graph) {
+    scaffolds[graph] = scaffold_of(dataset.written_smiles.at(first_graph.at(dataset.smiles[graph])));
+  });
+  return scaffolds;
+}
+
 // Largest first and, among equals, the one that starts later: OGB's order.
-std::vector<std::vector<int>> scaffold_groups(const std::vector<std::string>& smiles, int threads) {
-  std::vector<std::string> scaffolds(smiles.size());
-  const int count = static_cast<int>(smiles.size());
-  parallel_for(count, threads, [&](int graph) { scaffolds[graph] = scaffold_of(smiles[graph]); });
+std::vector<std::vector<int>> group_by(const std::vector<std::string>& scaffolds) {
   std::map<std::string_view, std::vector<int>> members;
-  for (int graph = 0; graph < count; ++graph) members[scaffolds[graph]].push_back(graph);
+  for (int graph = 0; graph < std::ssize(scaffolds); ++graph) members[scaffolds[graph]].push_back(graph);
   std::vector<std::vector<int>> groups;
   groups.reserve(members.size());
   for (auto& entry : members) groups.push_back(std::move(entry.second));
@@ -44,7 +54,7 @@ std::vector<std::vector<int>> scaffold_groups(const std::vector<std::string>& sm
 Split scaffold_split(const Dataset& dataset, int threads) {
   if (dataset.smiles.empty()) throw InputError("only molecules have scaffolds; use --split random");
   const size_t total = dataset.smiles.size();
-  const auto groups = scaffold_groups(dataset.smiles, threads);
+  const auto groups = group_by(find_scaffolds(dataset, threads));
   Split split;
   for (const std::vector<int>& group : groups) {
     const size_t with_train = split.train.size() + group.size(), with_valid = with_train + split.valid.size();

@@ -157,7 +157,7 @@ int choose_smiles_column(const Reading& reading, const SmilesColumnChoice& choic
   std::map<std::pair<bool, Evidence>, std::vector<int>> ranked;
   for (int column = 0; column < std::ssize(counts); ++column) {
     const Evidence evidence = evidence_of(layout.header[column], choice);
-    if (counts[column].mostly_molecules()) layout.molecule_columns.push_back(column);
+    if (counts[column].mostly_molecules()) layout.molecule_columns.push_back(layout.names[column]);
     if (evidence == Evidence::none && !counts[column].mostly_molecules()) continue;
     ranked[{counts[column].molecules > 0 || evidence == Evidence::conventional, evidence}].push_back(column);
   }

@@ -22,7 +22,7 @@ struct TableLayout {
   std::vector<std::string> names;   // the same, but "column N" for a blank; valid UTF-8
   size_t row_cells = 0;             // differs from the header's where only one of them ends in separators
   int smiles_column = 0;
-  std::vector<int> molecule_columns;  // all that seem to hold SMILES
+  std::vector<std::string> molecule_columns;  // all that seem to hold SMILES
   std::vector<std::string> notes;
 
   // By exact name, or else by folded(). Throws InputError unless that finds just one.

@@ -37,12 +37,17 @@ bool could_serve(const LabelColumn& column, std::optional<Task> task) {
 
 }  // namespace
 
-std::vector<LabelColumn> choose_targets(std::vector<LabelColumn> columns, std::optional<Task> task,
-                                        std::vector<std::string>& notes) {
+std::vector<LabelColumn> choose_targets(std::vector<LabelColumn> columns,
+                                        const std::vector<std::string>& molecule_columns,
+                                        std::optional<Task> task, std::vector<std::string>& notes) {
   if (columns.empty()) throw InputError("there is no column of labels beside the molecules");
   // Beside yes-or-no columns, one of other words is taken for a description. One of other numbers could be
   // the target.
-  const auto candidate = [&](const LabelColumn& column) { return could_serve(column, task); };
+  const auto candidate = [&](const LabelColumn& column) {
+    // N and F are molecules as well as answers.
+    const bool molecules = std::ranges::count(molecule_columns, column.name()) > 0 && !column.is_yes_or_no();
+    return !molecules && could_serve(column, task);
+  };
   const auto yes_or_no = [&](const LabelColumn& column) {
     return candidate(column) && column.is_yes_or_no();
   };
@@ -93,6 +98,10 @@ Task infer_task(const std::vector<LabelColumn>& targets, std::vector<std::string
     notes.push_back(
         fmt::format("the whole numbers in {} are read as {} classes; --task regression reads them as amounts",
                     in_quotes(first.name()), first.distinct()));
+  }
+  if (task == Task::multiclass && !first.is_numeric()) {
+    notes.push_back(fmt::format("the words in {} are read as {} classes: {}", in_quotes(first.name()),
+                                first.distinct(), first.examples()));
   }
   return task;
 }
