@@ -24,23 +24,15 @@ add_library(graft_race_checker OBJECT race_arena.cpp race_checker.cpp)
 target_compile_options(graft_race_checker PRIVATE -O2)
 set(race_flags -fsanitize=thread --param=tsan-instrument-func-entry-exit=0)
 
-set(backend_sources "")
-foreach(source IN LISTS GRAFT_CUDA_SOURCES)
-  cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR}/kernels/cuda)
-  list(APPEND backend_sources ${source})
-endforeach()
 set(self_test_kernels self/intrinsics.cu self/planted_bugs.cu self/runtime.cu)
-set_source_files_properties(${backend_sources} ${self_test_kernels} PROPERTIES LANGUAGE CXX)
+set_source_files_properties(${GRAFT_CUDA_SOURCES} ${self_test_kernels} self/random_races.cu
+  PROPERTIES LANGUAGE CXX)
 
 function(add_emulated_objects name checker)
   add_library(${name} OBJECT ${ARGN})
   target_link_libraries(${name} PRIVATE graft_emulator)
   target_compile_definitions(${name} PRIVATE GRAFT_EMULATED)
   target_compile_options(${name} PRIVATE ${${checker}_flags} -g1 -fno-strict-aliasing -Wno-unknown-pragmas)
-  # One entry a file in compile_commands.json is enough for clang-tidy.
-  if(checker STREQUAL race)
-    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  endif()
 endfunction()
 
 function(add_emulated_program name checker)
@@ -63,6 +55,7 @@ function(add_coverage_test name program)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED ${program})
 endfunction()
 
+# The emulator's own tests.
 add_library(graft_emulator_cases OBJECT self/fixture.cpp self/products.cpp)
 target_link_libraries(graft_emulator_cases PRIVATE graft_emulator graft_test_main)
 
@@ -74,29 +67,37 @@ foreach(checker address race)
     graft_emulator_kernels_${checker} graft_emulator_cases graft_test_main)
   add_logged_test(emulator_${checker} emulator_tests_${checker})
 endforeach()
+target_sources(graft_emulator_kernels_race PRIVATE self/random_races.cu)
 
 add_coverage_test(emulator_coverage emulator_tests_address)
 set_tests_properties(emulator_coverage PROPERTIES
   PASS_REGULAR_EXPRESSION "^[^\n]*number_blocks[^\n]*<404>[^\n]*\nCMake Error")
 
-if(NOT backend_sources)
-  return()
-endif()
-
+# The kernel and engine cases on the emulated backend.
 add_library(graft_emulated_cases OBJECT target.cpp)
 target_link_libraries(graft_emulated_cases PRIVATE graft_test_main)
-set(cases graft_emulated_cases)
-foreach(suite kernel engine)
-  if(TARGET graft_${suite}_cases)
-    list(APPEND cases graft_${suite}_cases)
-  endif()
-endforeach()
+set(cases graft_emulated_cases graft_kernel_cases)
+if(TARGET graft_engine_cases)
+  target_sources(graft_emulated_cases PRIVATE steady_steps.cpp)
+  target_link_libraries(graft_emulated_cases PRIVATE graft_engine)
+  list(APPEND cases graft_engine_cases)
+endif()
 
 foreach(checker address race)
   set(program emulated_tests_${checker})
-  add_emulated_objects(graft_cuda_${checker} ${checker} ${backend_sources})
+  add_emulated_objects(graft_cuda_${checker} ${checker} ${GRAFT_CUDA_SOURCES})
   add_emulated_program(${program} ${checker} graft_cuda_${checker} ${cases} graft_test_main)
   add_logged_test(emulated_kernels_${checker} ${program} --source-file=*/tests/kernels/*)
   add_logged_test(emulated_engine_${checker} ${program} --source-file-exclude=*/tests/kernels/*)
   add_coverage_test(emulated_coverage_${checker} ${program})
 endforeach()
+
+# clang-tidy cannot use nvcc's command lines, so compile_commands.json has only the ASan build's.
+set_target_properties(graft_cuda graft_cuda_race PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+# The whole command line on the emulated card.
+if(TARGET graft_cli)
+  add_emulated_program(graft_emulated address graft_cuda_address graft_cli)
+  add_test(NAME emulated_check COMMAND graft_emulated check --quick)
+  set_tests_properties(emulated_check PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+endif()

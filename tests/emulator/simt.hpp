@@ -139,13 +139,8 @@ T __ldg(const T* address) {
 }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
-inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
-inline int __float_as_int(float value) { return std::bit_cast<int>(value); }
-inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }
-inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }
 inline float rsqrtf(float value) { return 1.0F / sqrtf(value); }
 
-// Macros, because the C library declares these names for itself.
+// A macro, because the C library declares this name for itself.
 #define __expf expf
-#define __logf logf

@@ -1,0 +1,57 @@
+// Once each node capacity has been recorded, a training step is some uploads and one graph launch.
+#include <doctest/doctest.h>
+
+#include <cmath>
+
+#include "data/generated_graphs.hpp"
+#include "engine/runner.hpp"
+#include "tests/emulator/counters.hpp"
+#include "tests/support/target.hpp"
+
+namespace graft::test {
+namespace {
+
+void check_steady_steps(Method method) {
+  // Wide features make the uploads go round the backend's ring of pinned memory within a few steps.
+  constexpr int kSteps = 12, kFeatures = 4096;
+  const FeatureSchema schema{.node_vocab = {5}, .node_dense = kFeatures, .edge_vocab = {3}};
+  const Dataset data = generate_graphs(std::vector{3, 5, 30, 41}, schema, Task::binary, 1, 1);
+  const std::vector<float> labels(data.labels.begin(), data.labels.end());
+  const NodeEncodings encodings;
+  const ModelConfig config{.architecture = parse_architecture("gnn=gine,pe=dc,attn=pem+se"),
+                           .size = {.layers = 1, .width = 8, .heads = 2, .head_width = 5, .ffn_width = 8},
+                           .schema = schema};
+  const auto backend = make_target_backend();
+  Runner runner(*backend, config, {&data.graphs, &encodings, labels, 1}, 2,
+                StepOptions{.dropout = {0.1, 0.1, 0.1}, .optimizer = {.method = method, .queries = 2}});
+  std::vector<float> start(runner.parameters().size());
+  for (size_t i = 0; i < start.size(); ++i) start[i] = 0.1F * std::sin(static_cast<float>(i));
+  runner.set_weights(start);
+
+  uint32_t step = 0;
+  const auto take_step = [&] {
+    const int first = step % 2 == 0 ? 0 : 2;
+    runner.step(std::array{first, first + 1}, {.step = step, .learning_rate = 1e-3F, .probe_size = 1e-3F});
+    ++step;
+  };
+  take_step();
+  take_step();
+  emulator::counters = {};
+  for (int i = 0; i < kSteps; ++i) take_step();
+  const emulator::Counters counted = emulator::counters;
+
+  CHECK(counted.allocations == 0);
+  CHECK(counted.host_waits == 0);
+  CHECK(counted.graph_launches == kSteps);
+  CHECK(counted.event_waits > 0);  // the ring did go round
+  CHECK(std::isfinite(runner.take_mean_loss()));
+  CHECK(runner.weights() != start);
+}
+
+TEST_CASE("an AdamW step allocates nothing and never drains the device") {
+  check_steady_steps(Method::adamw);
+}
+TEST_CASE("an SZO step allocates nothing and never drains the device") { check_steady_steps(Method::szo); }
+
+}  // namespace
+}  // namespace graft::test
