@@ -61,7 +61,7 @@ __global__ void __launch_bounds__(kBlockThreads) aggregate_kernel(Aggregation op
 }
 
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
     aggregate_backward_kernel(Aggregation op, AggregationGradients gradients, float* edge_gradient) {
   const Csr& outgoing = op.graphs.outgoing;
   const EdgeWeights weights(op);

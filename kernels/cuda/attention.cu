@@ -8,7 +8,7 @@ namespace graft::cuda {
 namespace {
 
 template <int D>
-__global__ void __launch_bounds__(kAttentionThreads) attend_kernel(Attention op) {
+__global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 2)) attend_kernel(Attention op) {
   const HeadThread thread(op);
   if (thread.head >= op.heads) return;
   float* distance_bias = shared_memory<float>() + threadIdx.y * kDistanceRows;
@@ -24,15 +24,16 @@ __global__ void __launch_bounds__(kAttentionThreads) attend_kernel(Attention op)
 
   const float* qkv = op.qkv[blockIdx.z];
   const HeadVector<D> query(op.head_width, qkv + thread.query(thread.node));
-  PairBias<Role::query> keys(op, thread, distance_bias);
+  PairBias<Role::query> pairs(op, thread, distance_bias);
+  const Strided<float> keys = thread.keys(qkv, pairs.first), values = thread.values(qkv, pairs.first);
   float largest = -INFINITY, total = 0;
-  for (int start = 0; start < keys.size; start += kChunk) {
+  for (int start = 0; start < pairs.size; start += kChunk) {
     float scores[kChunk];
-    if (!keys.chunk(start, scores)) continue;
+    if (!pairs.chunk(start, scores)) continue;
     const float previous_largest = largest;
 #pragma unroll
     for (int j = 0; j < kChunk; ++j) {
-      scores[j] += thread.score_scale * query.dot(qkv + thread.key(keys.first + keys.clamped(start + j)));
+      scores[j] += thread.score_scale * query.dot(keys[pairs.clamped(start + j)]);
       largest = fmaxf(largest, scores[j]);
     }
     const float rescale = __expf(previous_largest - largest);
@@ -43,7 +44,7 @@ __global__ void __launch_bounds__(kAttentionThreads) attend_kernel(Attention op)
     for (int j = 0; j < kChunk; ++j) {
       const float weight = __expf(scores[j] - largest);
       total += weight;
-      sum.add(weight * kept[j], qkv + thread.value(keys.first + keys.clamped(start + j)));
+      sum.add(weight * kept[j], values[pairs.clamped(start + j)]);
     }
   }
   sum.write(1 / total, output);

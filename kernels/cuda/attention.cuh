@@ -18,12 +18,37 @@ inline constexpr int kChunk = kDropoutDrawsPerBlock;
 inline constexpr int kHeadsPerBlock = 4;
 inline constexpr int kAttentionThreads = kWarp * kHeadsPerBlock;
 
+// How many blocks should share a multiprocessor's registers, when a thread holds this many head vectors.
+// Left alone, the compiler would rather spill a little to fit one more.
+__host__ __device__ constexpr int resident_blocks(int head_width, int vectors) {
+  const int held = head_width * vectors;
+  return held <= 20 ? 4 : held <= 48 ? 3 : 2;
+}
+
 // A warp's shared memory opens with the kDistanceRows floats of stage_distance_bias().
 inline LaunchShape attention_shape(const Attention& op, int shared_floats_per_warp) {
   const int warps = std::min(op.heads, kHeadsPerBlock);
   return {dim3(ceil_div(op.graphs.nodes.capacity, kWarp), ceil_div(op.heads, warps), op.replicas),
           dim3(kWarp, warps), sizeof(float) * warps * shared_floats_per_warp};
 }
+
+// Addresses `stride` elements apart. Counting in bytes makes each one a single multiply-add.
+template <typename T>
+class Strided {
+ public:
+  Strided() = default;
+  __device__ Strided(const T* first, int stride)
+      : first_(reinterpret_cast<const char*>(first)), bytes_(stride * sizeof(T)) {}
+
+  __device__ const T* operator[](int index) const {
+    return reinterpret_cast<const T*>(first_ + int64_t{index} * bytes_);
+  }
+  __device__ explicit operator bool() const { return first_ != nullptr; }
+
+ private:
+  const char* first_ = nullptr;
+  int bytes_ = 0;
+};
 
 // This thread's node and head, and where that head lies in any node's rows.
 struct HeadThread {
@@ -40,6 +65,21 @@ struct HeadThread {
   __device__ int64_t query(int of) const { return int64_t{of} * (3 * row_width) + head_start; }
   __device__ int64_t key(int of) const { return query(of) + row_width; }
   __device__ int64_t value(int of) const { return key(of) + row_width; }
+
+  // The same for each node from `first` on.
+  __device__ Strided<float> scalars(const float* matrix, int first) const {
+    return {matrix + scalar(first), heads};
+  }
+  __device__ Strided<float> outputs(const float* matrix, int first) const {
+    return {matrix + output(first), row_width};
+  }
+  __device__ Strided<float> queries(const float* qkv, int first) const {
+    return {qkv + query(first), 3 * row_width};
+  }
+  __device__ Strided<float> keys(const float* qkv, int first) const {
+    return queries(qkv + row_width, first);
+  }
+  __device__ Strided<float> values(const float* qkv, int first) const { return keys(qkv + row_width, first); }
 
   int node, head, heads, head_start, row_width;
   float score_scale;
@@ -87,12 +127,16 @@ class PairBias {
     first = graphs.node_offsets[graph];
     size = graphs.node_offsets[graph + 1] - first;
     if (bias.distance_table || bias.proximity_weights || bias.mask_hops != kNoMask)
-      distance_ = bias.pairs.distance + graphs.pair_offsets[graph] + (node - first);
+      distance_ = {bias.pairs.distance + graphs.pair_offsets[graph] + (node - first), size};
     if (bias.proximity_weights) {
-      proximity_ = bias.pairs.proximity + kProximityPowers * graphs.pair_offsets[graph] + (node - first);
-      for (int k = 0; k < kProximityPowers; ++k)
+      const float* column =
+          bias.pairs.proximity + kProximityPowers * graphs.pair_offsets[graph] + (node - first);
+      for (int k = 0; k < kProximityPowers; ++k) {
+        proximity_[k] = {column + int64_t{k} * size * size, size};
         weights_[k] = bias.proximity_weights[blockIdx.z][head_ * kProximityTerms + 1 + k];
-      own_share_ = 1 / degree_with_self(node);
+      }
+      row_offsets_ = graphs.undirected.row_offsets + first;
+      own_share_ = 1 / degree_with_self(node - first);
     }
     if (has_edge_bias(op)) {
       entry_ = edges().row_offsets[node];
@@ -103,13 +147,12 @@ class PairBias {
   // Past the end it repeats the last partner, so that a chunk's loads need no branches.
   __device__ int clamped(int partner) const { return min(partner, size - 1); }
 
-  __device__ int hops(int partner) const { return distance_ ? distance_[int64_t{partner} * size] : 0; }
+  __device__ int hops(int partner) const { return distance_ ? *distance_[partner] : 0; }
 
   __device__ Proximities proximities(int partner) const {
-    const float ratio = kRole == Role::query ? degree_with_self(first + partner) * own_share_ : 1.0F;
+    const float ratio = kRole == Role::query ? degree_with_self(partner) * own_share_ : 1.0F;
     Proximities values;
-    for (int k = 0; k < kProximityPowers; ++k)
-      values.power[k] = ratio * proximity_[(int64_t{k} * size + partner) * size];
+    for (int k = 0; k < kProximityPowers; ++k) values.power[k] = ratio * *proximity_[k][partner];
     return values;
   }
 
@@ -125,7 +168,7 @@ class PairBias {
       any_visible |= visible;
     }
     if (!any_visible) return false;
-    if (proximity_) {
+    if (op_.bias.proximity_weights) {
 #pragma unroll
       for (int j = 0; j < kChunk; ++j) {
         const Proximities values = proximities(clamped(start + j));
@@ -146,8 +189,8 @@ class PairBias {
   __device__ Csr edges() const { return kRole == Role::query ? op_.graphs.incoming : op_.graphs.outgoing; }
 
   __device__ float degree_with_self(int node) const {
-    const int32_t* row_offsets = op_.graphs.undirected.row_offsets;
-    return static_cast<float>(row_offsets[node + 1] - row_offsets[node] + 1);
+    const int32_t* row = row_offsets_ + node;
+    return static_cast<float>(row[1] - row[0] + 1);
   }
 
   __device__ void add_edges(int start, float (&bias)[kChunk]) {
@@ -166,8 +209,9 @@ class PairBias {
   const Attention& op_;
   int head_;
   const float* distance_bias_;
-  const uint8_t* distance_ = nullptr;
-  const float* proximity_ = nullptr;
+  Strided<uint8_t> distance_;
+  Strided<float> proximity_[kProximityPowers];
+  const int32_t* row_offsets_ = nullptr;
   float weights_[kProximityPowers] = {};
   float own_share_ = 1;
   int entry_ = 0, last_entry_ = 0;

@@ -33,35 +33,35 @@ __device__ void query_backward(const Attention& op, const AttentionGradients& gr
 
   HeadVector<D> query_gradient(op.head_width);
   Proximities weight_gradients{};
-  PairBias<Role::query> keys(op, thread, distance_bias);
-  for (int start = 0; start < keys.size; start += kChunk) {
-    const int first_edge = keys.next_entry();
+  PairBias<Role::query> pairs(op, thread, distance_bias);
+  const Strided<float> keys = thread.keys(qkv, pairs.first), values = thread.values(qkv, pairs.first);
+  for (int start = 0; start < pairs.size; start += kChunk) {
+    const int first_edge = pairs.next_entry();
     float bias[kChunk], score_gradients[kChunk];
-    if (!keys.chunk(start, bias)) continue;
+    if (!pairs.chunk(start, bias)) continue;
     const DropoutFactors kept(op.dropout, thread.scalar(thread.node), start);
 #pragma unroll
     for (int j = 0; j < kChunk; ++j) {
-      const int key = keys.first + keys.clamped(start + j);
-      const float probability =
-          __expf(bias[j] + thread.score_scale * query.dot(qkv + thread.key(key)) - log_sum);
-      score_gradients[j] = probability * (kept[j] * output_gradient.dot(qkv + thread.value(key)) - expected);
-      query_gradient.add(score_gradients[j], qkv + thread.key(key));
+      const int key = pairs.clamped(start + j);
+      const float probability = __expf(bias[j] + thread.score_scale * query.dot(keys[key]) - log_sum);
+      score_gradients[j] = probability * (kept[j] * output_gradient.dot(values[key]) - expected);
+      query_gradient.add(score_gradients[j], keys[key]);
     }
     if (intermediates.tables.data) {
 #pragma unroll
       for (int j = 0; j < kChunk; ++j)
-        bins[distance_row(keys.hops(keys.clamped(start + j))) * kBinStride] += score_gradients[j];
+        bins[distance_row(pairs.hops(pairs.clamped(start + j))) * kBinStride] += score_gradients[j];
     }
     if (op.bias.proximity_weights) {
 #pragma unroll
       for (int j = 0; j < kChunk; ++j) {
-        const Proximities values = keys.proximities(keys.clamped(start + j));
+        const Proximities proximities = pairs.proximities(pairs.clamped(start + j));
         for (int k = 0; k < kProximityPowers; ++k)
-          weight_gradients.power[k] += score_gradients[j] * values.power[k];
+          weight_gradients.power[k] += score_gradients[j] * proximities.power[k];
       }
     }
-    for (int edge = first_edge; edge < keys.next_entry(); ++edge) {
-      const int place = keys.partner_of(edge) - start;
+    for (int edge = first_edge; edge < pairs.next_entry(); ++edge) {
+      const int place = pairs.partner_of(edge) - start;
       float gradient = 0;
 #pragma unroll
       for (int j = 0; j < kChunk; ++j) gradient += j == place ? score_gradients[j] : 0.0F;
@@ -89,7 +89,7 @@ __device__ void store_bin_sums(const HeadThread& thread, const float* bins, cons
 }
 
 template <int D>
-__global__ void __launch_bounds__(kAttentionThreads)
+__global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 3))
     query_gradient_kernel(Attention op, AttentionGradients gradients, Intermediates intermediates) {
   const HeadThread thread(op);
   if (thread.head >= op.heads) return;
@@ -109,8 +109,8 @@ __global__ void __launch_bounds__(kAttentionThreads)
 }
 
 template <int D>
-__global__ void __launch_bounds__(kAttentionThreads)
-    key_gradient_kernel(Attention op, AttentionGradients gradients, const float* expected) {
+__global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 4))
+    key_gradient_kernel(Attention op, AttentionGradients gradients, const float* all_expected) {
   const HeadThread thread(op);
   if (thread.head >= op.heads) return;
   float* distance_bias = shared_memory<float>() + threadIdx.y * kDistanceRows;
@@ -122,22 +122,24 @@ __global__ void __launch_bounds__(kAttentionThreads)
     const float* qkv = op.qkv.data;
     const HeadVector<D> key(op.head_width, qkv + thread.key(thread.node));
     const HeadVector<D> value(op.head_width, qkv + thread.value(thread.node));
-    PairBias<Role::key> queries(op, thread, distance_bias);
-    const int own = thread.node - queries.first;
-    for (int start = 0; start < queries.size; start += kChunk) {
+    PairBias<Role::key> pairs(op, thread, distance_bias);
+    const Strided<float> queries = thread.queries(qkv, pairs.first);
+    const Strided<float> output_gradients = thread.outputs(gradients.output, pairs.first);
+    const Strided<float> log_sums = thread.scalars(op.saved_log_sum, pairs.first);
+    const Strided<float> expected = thread.scalars(all_expected, pairs.first);
+    const int own = thread.node - pairs.first;
+    for (int start = 0; start < pairs.size; start += kChunk) {
       float bias[kChunk];
-      if (!queries.chunk(start, bias)) continue;
+      if (!pairs.chunk(start, bias)) continue;
 #pragma unroll
       for (int j = 0; j < kChunk; ++j) {
-        const int query = queries.first + queries.clamped(start + j);
-        const float* query_row = qkv + thread.query(query);
-        const float* output_gradient = gradients.output + thread.output(query);
-        const float kept = DropoutFactors(op.dropout, thread.scalar(query), own)[own];
-        const float probability = __expf(bias[j] + thread.score_scale * key.dot(query_row) -
-                                         op.saved_log_sum[thread.scalar(query)]);
-        key_gradient.add(probability * (kept * value.dot(output_gradient) - expected[thread.scalar(query)]),
-                         query_row);
-        value_gradient.add(probability * kept, output_gradient);
+        const int query = pairs.clamped(start + j);
+        const float kept = DropoutFactors(op.dropout, thread.scalar(pairs.first + query), own)[own];
+        const float probability =
+            __expf(bias[j] + thread.score_scale * key.dot(queries[query]) - *log_sums[query]);
+        key_gradient.add(probability * (kept * value.dot(output_gradients[query]) - *expected[query]),
+                         queries[query]);
+        value_gradient.add(probability * kept, output_gradients[query]);
       }
     }
   }

@@ -9,8 +9,9 @@ namespace graft::cuda {
 template <int V>
 __device__ Pack<V> embedded(const Codes& codes, int row, const float* table, int width, int column) {
   Pack<V> sum{};
-  for (int i = 0; i < codes.columns; ++i)
-    sum += load<V>(table + int64_t{codes.data[int64_t{row} * codes.columns + i]} * width + column);
+  const int32_t* own = codes.data + int64_t{row} * codes.columns;
+#pragma unroll 3  // molecules have three columns for a bond and nine for an atom
+  for (int i = 0; i < codes.columns; ++i) sum += load<V>(table + column + int64_t{own[i]} * width);
   return sum;
 }
 

@@ -131,7 +131,7 @@ __global__ void __launch_bounds__(kBlockThreads)
 
 // For GAT these are gradients of the scores before the leaky relu, which keeps their signs.
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
     score_gradient_kernel(NeighbourAttention op, const float* output_gradient, float* score_gradients) {
   const int target = team_row(), width = op.width;
   if (target >= *op.graphs.nodes.count) return;

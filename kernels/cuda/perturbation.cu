@@ -57,7 +57,8 @@ __global__ void __launch_bounds__(kBlockThreads) perturb_kernel(Perturbation op,
   own.write(op.probes[2 * pair + 1], center + -probe_size * direction);
 }
 
-__global__ void __launch_bounds__(kBlockThreads) estimate_gradient_kernel(GradientEstimate op, bool aligned) {
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
+    estimate_gradient_kernel(GradientEstimate op, bool aligned) {
   const Coordinates own(op.size, aligned);
   if (own.empty()) return;
   Quad sum{};

@@ -9,6 +9,8 @@ namespace graft::cuda {
 
 inline constexpr int kWarp = 32;
 inline constexpr int kBlockThreads = 256;
+// Blocks that fill a Turing multiprocessor. As a launch bound, it stops newer targets spilling to fit more.
+inline constexpr int kResidentBlocks = 4;
 inline constexpr unsigned kAllLanes = 0xFFFFFFFF;
 
 // Over each run of `lanes` lanes, a power of two. The whole warp calls it, and each lane gets its run's sum.

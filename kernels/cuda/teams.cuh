@@ -28,6 +28,7 @@ __device__ inline int team_row() { return blockIdx.x * blockDim.y + threadIdx.y;
 
 template <int V, typename Visit>
 __device__ void for_own_columns(int width, Visit visit) {
+#pragma unroll 1
   for (int column = threadIdx.x * V; column < width; column += blockDim.x * V) visit(column);
 }
 
@@ -75,6 +76,7 @@ __device__ void store_team_sum(float* row, int column, int width, Pack<V> pack) 
   packs[threadIdx.y * blockDim.x] = pack;
   __syncthreads();
   if (threadIdx.y == 0 && column < width) {
+#pragma unroll 4
     for (unsigned team = 1; team < blockDim.y; ++team) pack += packs[team * blockDim.x];
     store(row + column, pack);
   }
