@@ -1,5 +1,9 @@
 #include "data/molecules.hpp"
 
+#ifdef __clang__  // which rejects casts in the Boost 1.74 headers that RDKit includes
+#pragma clang diagnostic ignored "-Wenum-constexpr-conversion"
+#endif
+
 #include <GraphMol/ChemTransforms/ChemTransforms.h>
 #include <GraphMol/MolOps.h>
 #include <GraphMol/SmilesParse/SmilesParse.h>

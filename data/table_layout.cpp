@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "data/cell_text.hpp"
@@ -154,12 +155,15 @@ void name_columns(const Reading& reading, TableLayout& layout) {
 
 int choose_smiles_column(const Reading& reading, const SmilesColumnChoice& choice, TableLayout& layout) {
   const std::vector<MoleculeCount> counts = count_molecules(reading);
-  std::map<std::pair<bool, Evidence>, std::vector<int>> ranked;
+  std::map<std::tuple<bool, Evidence, bool>, std::vector<int>> ranked;
   for (int column = 0; column < std::ssize(counts); ++column) {
     const Evidence evidence = evidence_of(layout.header[column], choice);
     if (counts[column].mostly_molecules()) layout.molecule_columns.push_back(layout.names[column]);
     if (evidence == Evidence::none && !counts[column].mostly_molecules()) continue;
-    ranked[{counts[column].molecules > 0 || evidence == Evidence::conventional, evidence}].push_back(column);
+    // Other text overrules a name, as where "mol" holds identifiers. Being empty does not.
+    const bool has_molecules = counts[column].molecules > 0;
+    const bool plausible = has_molecules || counts[column].others == 0 || evidence == Evidence::conventional;
+    ranked[{plausible, evidence, has_molecules}].push_back(column);
   }
   if (!choice.required.empty()) return layout.column(choice.required);
   if (ranked.empty()) {
@@ -173,7 +177,7 @@ int choose_smiles_column(const Reading& reading, const SmilesColumnChoice& choic
     throw InputError(fmt::format(
         "the molecules could be in any of the columns {}; choose with --smiles-column", listed(names)));
   }
-  if (rank.second < Evidence::conventional) {
+  if (std::get<Evidence>(rank) < Evidence::conventional) {
     layout.notes.push_back(fmt::format("molecules are read from {}", in_quotes(names[0])));
   }
   return columns[0];

@@ -96,6 +96,8 @@ TEST_CASE("what is ambiguous or broken is refused with its cause") {
   CHECK(mentions(refusal_of(table("y", {"1", "0"}), {.targets = {"y", "Y"}}), "twice"));
   CHECK(mentions(refusal_of(table("y", {"1", "0"}), {.targets = {"smiles"}}), "holds the molecules"));
 
+  CHECK(mentions(refusal_of("origin,structure,y\nCN,,1.5\n"), "line 2: no SMILES"));
+
   const std::string two = "solute,solvent,y\nCCN,CCO,1.5\n";
   CHECK(mentions(refusal_of(two), "solute, solvent; choose with --smiles-column"));
   CHECK(read_text(two, {.smiles_column = "Solvent"}).smiles == Names{"CCO"});
