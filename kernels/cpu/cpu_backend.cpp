@@ -91,8 +91,10 @@ void CpuBackend::zero(void* device, size_t bytes) {
 
 namespace graft {
 
+int default_threads() { return omp_get_max_threads(); }
+
 std::unique_ptr<Backend> make_cpu_backend(int threads) {
-  return std::make_unique<cpu::CpuBackend>(threads > 0 ? threads : omp_get_max_threads());
+  return std::make_unique<cpu::CpuBackend>(threads > 0 ? threads : default_threads());
 }
 
 }  // namespace graft

@@ -1,0 +1,142 @@
+#include "cli/command.hpp"
+
+#include <fmt/format.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "data/input_error.hpp"
+
+namespace graft::cli {
+namespace {
+
+// Stricter than the parser's own conversion, which lets NaN through a range and reads 010 as octal.
+template <typename Number>
+CLI::Validator within(Bounds bounds) {
+  const auto check = [=](std::string& text) -> std::string {
+    Number value{};
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error == std::errc() && end == text.data() + text.size() && value >= bounds.least &&
+        value <= bounds.most) {
+      text = fmt::format("{}", value);
+      return {};
+    }
+    return fmt::format("\"{}\" is not {} from {} to {}", text,
+                       std::is_integral_v<Number> ? "a whole number" : "a number", bounds.least, bounds.most);
+  };
+  return {check, ""};
+}
+
+}  // namespace
+
+void Command::remember(const std::string& name, std::function<Json()> value) {
+  std::string key = CLI::detail::to_lower(name.substr(name.find_first_not_of('-')));
+  std::ranges::replace(key, '-', '_');
+  entries_.push_back({name, key, std::move(value)});
+}
+
+void Command::text(const std::string& name, std::string& value, const std::string& help) {
+  app_.add_option(name, value, help)->capture_default_str();
+  remember(name, [&value] { return value.empty() ? Json() : Json(value); });
+}
+
+void Command::texts(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  // Each use takes one value, as it is: the parser would otherwise split one in square brackets.
+  const auto take = [&values](const CLI::results_t& given) { return values = given, true; };
+  app_.add_option(name, take, help)->type_name("TEXT")->take_all();
+  remember(name, [&values] { return Json(values); });
+}
+
+void Command::choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
+                     const std::string& help) {
+  text(name, value, help);
+  app_.get_option(name)->transform(CLI::IsMember(choices, CLI::ignore_case));
+}
+
+void Command::flag(const std::string& name, bool& value, const std::string& help) {
+  app_.add_flag(name, value, help);
+}
+
+template <typename T>
+void Command::number(const std::string& name, T& value, Bounds bounds, const std::string& help) {
+  CLI::Option* option = app_.add_option(name, value, help);
+  if constexpr (std::is_arithmetic_v<T>) {
+    option->transform(within<T>(bounds));
+    if (value >= bounds.least) option->capture_default_str();
+    remember(name, [&value, bounds] { return value >= bounds.least ? Json(value) : Json(); });
+  } else {
+    option->transform(within<double>(bounds))->delimiter(',')->allow_extra_args(false)->capture_default_str();
+    remember(name, [&value] { return Json(value); });
+  }
+}
+
+template void Command::number(const std::string&, int&, Bounds, const std::string&);
+template void Command::number(const std::string&, int64_t&, Bounds, const std::string&);
+template void Command::number(const std::string&, double&, Bounds, const std::string&);
+template void Command::number(const std::string&, std::vector<double>&, Bounds, const std::string&);
+
+void Command::heading(const std::string& title) { app_.option_defaults()->group(title); }
+
+void Command::require(const std::string& name) { app_.get_option(name)->required(); }
+
+void Command::example(const std::string& text) { app_.footer("Example:\n  " + text); }
+
+bool Command::given(const std::string& name) const {
+  const CLI::Option* option = app_.get_option_no_throw(name);
+  return option != nullptr && option->count() > 0;
+}
+
+void Command::fill_from(const Json& values) {
+  for (const auto& [key, value] : values.items()) {
+    const auto entry = std::ranges::find(entries_, key, &Entry::key);
+    if (entry == entries_.end())
+      throw InputError(fmt::format("{} has no option \"{}\"", app_.get_name(), key));
+    if (given(entry->name) || value.empty()) continue;
+    CLI::Option* option = app_.get_option(entry->name);
+    try {
+      for (const Json& item : value)
+        option->add_result(item.is_string() ? item.get<std::string>() : item.dump());
+      option->run_callback();
+    } catch (const CLI::Error& error) {
+      throw InputError(error.what());
+    }
+  }
+}
+
+Json Command::values() const {
+  Json values;
+  for (const Entry& entry : entries_) values[entry.key] = entry.value();
+  return values;
+}
+
+Program::Program(const std::string& description, std::function<std::string()> version)
+    : app_(std::make_unique<CLI::App>(description, "graft")) {
+  app_->set_version_flag("--version", std::move(version), "Print the version and what this build has");
+  app_->require_subcommand(0, 1);
+}
+
+Program::~Program() = default;
+
+Command& Program::add(const std::string& name, const std::string& description) {
+  return *commands_.emplace_back(new Command(*app_->add_subcommand(name, description)));
+}
+
+void Program::run(int argc, const char* const* argv) {
+  try {
+    app_->parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app_->exit(request);
+    return;
+  } catch (const CLI::ParseError& error) {
+    throw InputError(fmt::format("{} (--help lists the options)", error.what()));
+  }
+  const auto chosen =
+      std::ranges::find_if(commands_, [](const auto& command) { return command->app_.parsed(); });
+  if (chosen == commands_.end()) throw InputError("name a command\n" + app_->help());
+  (*chosen)->run_();
+}
+
+}  // namespace graft::cli

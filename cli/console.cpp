@@ -1,0 +1,63 @@
+#include "cli/console.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cmath>
+
+namespace graft::cli {
+namespace {
+
+constexpr size_t kRowsListed = 20;
+constexpr const char* kClearLine = "\r\033[K";
+
+}  // namespace
+
+void note(std::string_view text) { fmt::print(stderr, "{}\n", text); }
+
+void report(const std::string& file, std::span<const std::string> notes,
+            std::span<const RowProblem> skipped) {
+  for (const auto& [line, reason] : skipped.first(std::min(skipped.size(), kRowsListed))) {
+    note(fmt::format("{}: line {} cannot be used: {}", file, line, reason));
+  }
+  if (skipped.size() > kRowsListed) {
+    note(fmt::format("{}: nor can {} more rows; graft inspect lists them all", file,
+                     skipped.size() - kRowsListed));
+  }
+  for (const std::string& text : notes) note(fmt::format("{}: {}", file, text));
+}
+
+std::string figure(std::optional<double> score) {
+  return score ? fmt::format("{:#.4g}", *score) : "undefined";
+}
+
+std::string duration(double seconds) {
+  if (seconds < 60) return fmt::format("{:.1f} s", seconds);
+  const int64_t whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
+}
+
+Progress::Progress(std::string label, int64_t total_steps)
+    : label_(std::move(label)), total_steps_(total_steps), terminal_(isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() {
+  if (terminal_) std::fputs(kClearLine, stderr);
+}
+
+void Progress::step(int graphs) {
+  ++steps_;
+  graphs_ += graphs;
+  const double now = seconds();
+  if (now - shown_at_ < (terminal_ ? 0.2 : kSecondsPerLogLine)) return;
+  shown_at_ = now;
+  const double done = static_cast<double>(steps_) / static_cast<double>(total_steps_);
+  const std::string line =
+      fmt::format("{}: {:.0f}%, {:.0f} graphs/s, {} left{}", label_, 100 * done,
+                  static_cast<double>(graphs_) / now, duration(now / done - now), detail_);
+  // On a terminal, wrapping is off while the line is written, so that the next one replaces all of it.
+  if (terminal_) fmt::print(stderr, "{}\033[?7l{}\033[?7h", kClearLine, line);
+  if (!terminal_) note(line);
+}
+
+}  // namespace graft::cli

@@ -1,0 +1,55 @@
+// What goes to standard error: notes, and progress with its rate and the time left.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "data/dataset.hpp"
+
+namespace graft::cli {
+
+inline constexpr double kSecondsPerLogLine = 5;
+
+void note(std::string_view text);
+// The file's notes, and the first of the rows that could not be used.
+void report(const std::string& file, std::span<const std::string> notes,
+            std::span<const RowProblem> skipped = {});
+
+std::string figure(std::optional<double> score);  // "undefined" where it is
+std::string duration(double seconds);
+
+class Stopwatch {
+ public:
+  double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// A line that a terminal shows in place. A log gets one every few seconds.
+class Progress {
+ public:
+  Progress(std::string label, int64_t total_steps);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress();
+
+  void step(int graphs);
+  void set_detail(std::string detail) { detail_ = std::move(detail); }
+
+  int64_t graphs() const { return graphs_; }
+  double seconds() const { return watch_.seconds(); }
+
+ private:
+  std::string label_, detail_;
+  int64_t total_steps_, steps_ = 0, graphs_ = 0;
+  bool terminal_;
+  double shown_at_ = 0;
+  Stopwatch watch_;
+};
+
+}  // namespace graft::cli

@@ -1,0 +1,161 @@
+#include "cli/experiment.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "engine/names.hpp"
+
+namespace graft::cli {
+namespace {
+
+constexpr int kResultFormat = 1;
+
+Dataset read_and_report(RunSettings& settings) {
+  Dataset dataset = settings.data.read(settings.device.threads);
+  report(settings.data.path, dataset.notes, dataset.skipped);
+  note(fmt::format("data: {} molecules ({} rows skipped); {} on {}", dataset.graphs.size(),
+                   dataset.skipped.size(), settings.data.task, fmt::join(settings.data.targets, ", ")));
+  return dataset;
+}
+
+Metric resolve(RunSettings& settings, Task task) {
+  settings.resolve(task);
+  return main_metric(from_name<LossKind>(settings.loss));
+}
+
+Json all_metrics(const Scores& scores) {
+  Json values;
+  for (const auto& [metric, score] : scores.metrics)
+    values[std::string(to_string(metric))] = json_of(score.value);
+  return values;
+}
+
+struct Summary {
+  std::optional<double> mean, deviation;
+  int runs = 0;  // those whose score is defined
+};
+
+Summary summarise(const Json& runs, const char* part) {
+  std::vector<double> values;
+  for (const Json& run : runs) {
+    if (!run[part].is_null()) values.push_back(run[part]);
+  }
+  Summary summary{.runs = static_cast<int>(values.size())};
+  double sum = 0, squares = 0;
+  for (const double value : values) sum += value;
+  for (const double value : values) squares += std::pow(value - sum / summary.runs, 2);
+  if (summary.runs > 0) summary.mean = sum / summary.runs;
+  if (summary.runs > 1) summary.deviation = std::sqrt(squares / (summary.runs - 1));
+  return summary;
+}
+
+std::string describe(const Summary& summary, int runs) {
+  std::string text = figure(summary.mean);
+  if (summary.deviation) text += " ± " + figure(summary.deviation);
+  if (summary.mean && runs > 1)
+    text += summary.runs == runs ? fmt::format(" ({} seeds)", runs)
+                                 : fmt::format(" ({} of {} seeds)", summary.runs, runs);
+  return text;
+}
+
+}  // namespace
+
+Experiment::Experiment(RunSettings& settings)
+    : settings_(settings),
+      dataset_(read_and_report(settings)),
+      backend_(settings.device.open()),
+      metric_(resolve(settings, dataset_.task)),
+      folder_(settings.out, settings.seed, settings.overwrite) {}
+
+Split Experiment::split(int64_t seed) const {
+  const std::string name = fmt::format("{} split", settings_.split);
+  try {
+    Split split = make_split(dataset_, from_name<SplitKind>(settings_.split), seed);
+    report(name, split.notes);
+    return split;
+  } catch (const InputError& error) {
+    throw InputError(settings_.data.path + ": " + error.what());
+  }
+}
+
+Training Experiment::train(const std::string& label, const TrainingJob& job, const Split& split) {
+  add_encodings(dataset_.graphs, encodings_of(job.model.architecture), settings_.device.threads, encodings_);
+  Training training{std::make_unique<Trainer>(*backend_, dataset_, encodings_, split, job)};
+  Progress progress(label, training.trainer->total_steps());
+  while (!training.trainer->finished()) {
+    const Epoch epoch = training.trainer->train_epoch([&](int graphs) { progress.step(graphs); });
+    training.history.push_back({epoch, progress.seconds()});
+    progress.set_detail(fmt::format("; epoch {}: loss {}, valid {} {}", epoch.number, figure(epoch.loss),
+                                    to_string(metric_), figure(epoch.valid.metrics.at(metric_).value)));
+  }
+  training.graphs_per_second = static_cast<double>(progress.graphs()) / progress.seconds();
+  return training;
+}
+
+Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Json config) {
+  const auto seed = static_cast<int64_t>(job.step.seed);
+  const std::string label = fmt::format("seed {}", seed);
+  const auto [trainer, history, rate] = train(label, job, split);
+  const Epoch& best = trainer->best_epoch();
+  const Scores test = trainer->test();
+  const Score valid_score = best.valid.metrics.at(metric_), test_score = test.metrics.at(metric_);
+
+  set_model(config, job.model);
+  if (seed != settings_.seed) config.update({{"seed", seed}, {"repeat", 1}});
+  folder_.write_model(seed, trainer->checkpoint(), config);
+  folder_.write_history(seed, metric_, history);
+  folder_.write_split(seed, dataset_, split);
+
+  const auto show = [&](const Score& score) {
+    const size_t targets = dataset_.targets.size();
+    const bool some = score.value && std::cmp_less(score.targets, targets);
+    return figure(score.value) + (some ? fmt::format(" ({} of {} tasks)", score.targets, targets) : "");
+  };
+  note(fmt::format("{}: valid {} {} at epoch {} of {}, test {}; {:.0f} graphs/s", label, to_string(metric_),
+                   show(valid_score), best.number, history.size(), show(test_score), rate));
+  if (!valid_score.value) {
+    note(trainer->merit() ? "the validation part lacks a class, so cross-entropy chose the epoch"
+                          : "the validation part has no label, so the last epoch was kept");
+  }
+  return runs_.emplace_back(Json{{"seed", seed},
+                                 {"arch", to_string(job.model.architecture)},
+                                 {"parameters", trainer->parameters()},
+                                 {"valid", json_of(valid_score.value)},
+                                 {"test", json_of(test_score.value)},
+                                 {"valid_targets", valid_score.targets},
+                                 {"test_targets", test_score.targets},
+                                 {"valid_metrics", all_metrics(best.valid)},
+                                 {"test_metrics", all_metrics(test)},
+                                 {"best_epoch", best.number},
+                                 {"epochs", history.size()},
+                                 {"train_seconds", history.back().seconds},
+                                 {"graphs_per_second", rate}});
+}
+
+void Experiment::finish() {
+  const Summary valid = summarise(runs_, "valid"), test = summarise(runs_, "test");
+  const std::string architecture = runs_[0]["arch"];
+  const double seconds = watch_.seconds();
+  folder_.write_result({{"format_version", kResultFormat},
+                        {"arch", architecture},
+                        {"device", backend_->kind()},
+                        {"hardware", backend_->description()},
+                        {"metric", to_string(metric_)},
+                        {"valid", json_of(valid.mean)},
+                        {"test", json_of(test.mean)},
+                        {"valid_deviation", json_of(valid.deviation)},
+                        {"test_deviation", json_of(test.deviation)},
+                        {"seconds", seconds},
+                        {"task", settings_.data.task},
+                        {"targets", settings_.data.targets},
+                        {"graphs", dataset_.graphs.size()},
+                        {"skipped", dataset_.skipped.size()},
+                        {"graft_version", GRAFT_VERSION},
+                        {"runs", runs_}});
+  fmt::print("arch   {}\nmetric {}\nvalid  {}\ntest   {}\ntime   {}\nfolder {}\n", architecture,
+             to_string(metric_), describe(valid, settings_.repeat), describe(test, settings_.repeat),
+             duration(seconds), folder_.root().string());
+}
+
+}  // namespace graft::cli

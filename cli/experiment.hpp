@@ -1,0 +1,44 @@
+// What train and search both do: read the data, train models on it with progress, and report.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "cli/console.hpp"
+#include "cli/run_folder.hpp"
+#include "cli/run_settings.hpp"
+
+namespace graft::cli {
+
+struct Training {
+  std::unique_ptr<Trainer> trainer;
+  std::vector<EpochRecord> history;
+  double graphs_per_second = 0;
+};
+
+class Experiment {
+ public:
+  // Leaves the settings resolved.
+  explicit Experiment(RunSettings& settings);
+
+  RunFolder& folder() { return folder_; }
+  Metric metric() const { return metric_; }
+
+  Split split(int64_t seed) const;
+  Training train(const std::string& label, const TrainingJob& job, const Split& split);
+  // Trains a seed's model, tests it once and writes its files. Returns its entry in result.json.
+  Json& train_and_keep(const TrainingJob& job, const Split& split, Json config);
+  // Writes result.json, and prints the scores.
+  void finish();
+
+ private:
+  Stopwatch watch_;
+  const RunSettings& settings_;
+  Dataset dataset_;
+  std::unique_ptr<Backend> backend_;
+  Metric metric_;
+  RunFolder folder_;
+  NodeEncodings encodings_;
+  Json runs_ = Json::array();
+};
+
+}  // namespace graft::cli

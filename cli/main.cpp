@@ -1,0 +1,40 @@
+// Exits with 0 on success, 2 for wrong usage or input, and 1 otherwise.
+#include <fmt/format.h>
+
+#include <cstdio>
+
+#include "cli/subcommands.hpp"
+#include "data/input_error.hpp"
+#include "data/molecules.hpp"
+#include "kernels/cuda/cuda_backend.hpp"
+
+namespace {
+
+std::string version() {
+  return fmt::format("graft {}\nCUDA: {}\nRDKit: {}", GRAFT_VERSION,
+                     graft::cuda_build().value_or("none, a CPU-only build"),
+                     graft::rdkit_version().value_or("none, so SMILES cannot be read"));
+}
+
+int fail(const char* reason, int status) {
+  std::fprintf(stderr, "graft: %s\n", reason);
+  return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace graft::cli;
+  try {
+    Program program("Search, train and run graph Transformers, on a CPU or a GPU.", version);
+    for (const auto add : {add_search, add_train, add_predict, add_inspect, add_check}) add(program);
+    program.run(argc, argv);
+    return std::fflush(stdout) == 0 ? 0 : fail("standard output could not be written", 1);
+  } catch (const graft::InputError& error) {
+    return fail(error.what(), 2);
+  } catch (const std::bad_alloc&) {
+    return fail("out of memory", 1);
+  } catch (const std::exception& error) {
+    return fail(error.what(), 1);
+  }
+}

@@ -1,0 +1,26 @@
+// The readout and the two linear layers after it.
+#pragma once
+
+#include "engine/layers/dense.hpp"
+
+namespace graft {
+
+class Head {
+ public:
+  explicit Head(Planner& planner);
+
+  int row_capacity() const { return rows_; }
+
+  Input forward(const Pass& pass, Input states);
+  // Overwrites `state_gradient`.
+  void backward(const Pass& pass, const float* given, float* state_gradient) const;
+
+ private:
+  Readout readout_;
+  int rows_, width_;
+  Dense hidden_, last_;
+  Buffer<float> pooled_, pooled_gradient_, hidden_gradient_;
+  Pooling pooling_;
+};
+
+}  // namespace graft

@@ -1,0 +1,56 @@
+#include "engine/layers/input.hpp"
+
+#include <numeric>
+
+namespace graft {
+
+InputLayer::InputLayer(Planner& planner)
+    : width_(planner.config.size.width),
+      result_(planner.result("input", planner.node_matrix(width_))),
+      norm_(planner, planner.limits.batch.nodes, width_, {.norm = "input_norm"}) {
+  const ModelConfig& config = planner.config;
+  const auto add_table = [&](const char* name, int rows) {
+    const Parameter table = planner.parameters.add(name, {rows, width_}, Start::embedding());
+    if (!table_) table_ = table;
+  };
+  const std::vector<int>& vocab = config.schema.node_vocab;
+  if (!vocab.empty()) add_table("node_codes.weight", std::reduce(vocab.begin(), vocab.end()));
+  if (config.has_degrees()) {
+    add_table("in_degree.weight", kDegreeRows);
+    add_table("out_degree.weight", kDegreeRows);
+  }
+
+  const auto project = [&](const char* name, Input BatchView::* features, int columns) {
+    projections_.push_back({features, Dense(planner, {.name = name,
+                                                      .inputs = columns,
+                                                      .outputs = width_,
+                                                      .result = result_,
+                                                      .adds_to_result = true,
+                                                      .bias = features == &BatchView::dense})});
+  };
+  const EncodingChoice encodings = encodings_of(config.architecture);
+  if (config.schema.node_dense > 0) project("node_dense", &BatchView::dense, config.schema.node_dense);
+  if (encodings.laplacian) project("le", &BatchView::laplacian, kLaplacianColumns);
+  if (encodings.svd) project("svd", &BatchView::svd, kSvdColumns);
+  if (encodings.random_walk) project("rwse", &BatchView::random_walk, kWalkSteps);
+}
+
+Embedding InputLayer::embedding(const Pass& pass) const {
+  return {pass.nodes(),          pass.replicas,       width_,
+          pass.batch.node_codes, pass.weight(table_), result_.replicas()};
+}
+
+Input InputLayer::forward(const Pass& pass) {
+  pass.backend.embed(embedding(pass));
+  for (auto& [features, dense] : projections_) dense.forward(pass, pass.batch.*features);
+  norm_.forward(pass, result_.replicas());
+  return result_.replicas();
+}
+
+void InputLayer::backward(const Pass& pass, const float* given) const {
+  const float* sum_gradient = norm_.backward(pass, given);
+  for (const Projection& projection : projections_) projection.dense.backward(pass, sum_gradient);
+  if (table_) pass.backend.embed_backward(embedding(pass), sum_gradient, pass.gradient(table_));
+}
+
+}  // namespace graft

@@ -1,0 +1,32 @@
+// The first state: the layer norm of the summed embeddings, features and positional encodings.
+#pragma once
+
+#include <vector>
+
+#include "engine/layers/dense.hpp"
+
+namespace graft {
+
+class InputLayer {
+ public:
+  explicit InputLayer(Planner& planner);
+
+  Input forward(const Pass& pass);
+  void backward(const Pass& pass, const float* given) const;
+
+ private:
+  struct Projection {
+    Input BatchView::* features;
+    Dense dense;
+  };
+
+  Embedding embedding(const Pass& pass) const;
+
+  int width_;
+  Buffer<float> result_;
+  Parameter table_;  // the features' and the degrees' tables, which lie end to end and act as one
+  std::vector<Projection> projections_;
+  EpilogueLayer norm_;
+};
+
+}  // namespace graft

@@ -1,0 +1,33 @@
+// One forward pass, and its backward if it has one. A layer keeps the arguments of its last forward
+// call, since the backend's backward takes them again.
+#pragma once
+
+#include "engine/layers/planner.hpp"
+
+namespace graft {
+
+struct Pass {
+  Backend& backend;
+  BatchView batch;
+  Input weights;  // the flat buffer of each replica
+  int replicas = 1;
+  float* gradients = nullptr;        // null in a forward-only pass
+  const StepState* state = nullptr;  // null turns dropout off
+  uint64_t seed = 0;
+
+  Rows nodes() const { return batch.graphs.nodes; }
+  Input weight(Parameter parameter) const {
+    return parameter ? Input{weights.data + parameter.offset, weights.stride} : Input{};
+  }
+  float* gradient(Parameter parameter) const { return parameter ? gradients + parameter.offset : nullptr; }
+  Dropout dropout(DropoutSite at) const {
+    return state ? Dropout{at.rate, {seed, at.site, state}} : Dropout{};
+  }
+
+  template <typename T>
+  T* saved(const Buffer<T>& buffer) const {
+    return gradients ? buffer.data() : nullptr;
+  }
+};
+
+}  // namespace graft

@@ -1,0 +1,74 @@
+#include "engine/layers/self_attention.hpp"
+
+#include <numeric>
+
+namespace graft {
+
+BiasTables::BiasTables(Planner& planner) {
+  const ModelConfig& config = planner.config;
+  const int heads = config.size.heads;
+  if (config.has_attention_term("se")) {
+    distances_ = planner.parameters.add("se.weight", {kDistanceRows, heads}, Start::embedding());
+  }
+  if (config.has_attention_term("pem")) {
+    proximities_ =
+        planner.parameters.add("pem.weight", {heads, kProximityTerms}, Start::linear(kProximityTerms));
+    const std::vector<int>& vocab = config.schema.edge_vocab;
+    if (!vocab.empty()) {
+      edges_ = planner.parameters.add("pem_edge.weight", {std::reduce(vocab.begin(), vocab.end()), heads},
+                                      Start::embedding());
+    }
+  }
+  if (config.has_attention_term("mask")) mask_hops_ = config.mask_hops;
+}
+
+AttentionBias BiasTables::operands(const Pass& pass) const {
+  return {pass.batch.pairs, pass.weight(distances_), pass.weight(proximities_), pass.weight(edges_),
+          mask_hops_};
+}
+
+AttentionGradients BiasTables::gradients(const Pass& pass, const float* given, float* qkv) const {
+  return {given, qkv, pass.gradient(distances_), pass.gradient(proximities_), pass.gradient(edges_)};
+}
+
+SelfAttention::SelfAttention(Planner& planner, const std::string& block, const BiasTables& tables)
+    : size_(planner.config.size),
+      mixed_width_(size_.heads * size_.head_width),
+      tables_(tables),
+      qkv_(planner, {.name = block + ".qkv",
+                     .inputs = size_.width,
+                     .outputs = 3 * mixed_width_,
+                     .result = planner.result("qkv", planner.node_matrix(3 * mixed_width_))}),
+      out_(planner, {.name = block + ".out",
+                     .inputs = mixed_width_,
+                     .outputs = size_.width,
+                     .result = planner.result("attended", planner.node_matrix(size_.width)),
+                     .dropout = planner.dropout.ffn,
+                     .norm = block + ".norm1"}),
+      dropout_(planner.dropout_site(planner.dropout.attention)),
+      mixed_(planner.result("hidden", planner.node_matrix(mixed_width_))),
+      saved_log_sum_(planner.saved(planner.node_matrix(size_.heads))),
+      mixed_gradient_(planner.gradient("hidden", planner.node_matrix(mixed_width_))),
+      qkv_gradient_(planner.gradient("qkv", planner.node_matrix(3 * mixed_width_))) {}
+
+Input SelfAttention::forward(const Pass& pass, Input input) {
+  op_ = {.graphs = pass.batch.graphs,
+         .replicas = pass.replicas,
+         .heads = size_.heads,
+         .head_width = size_.head_width,
+         .qkv = qkv_.forward(pass, input),
+         .bias = tables_.operands(pass),
+         .dropout = pass.dropout(dropout_),
+         .output = mixed_.replicas(),
+         .saved_log_sum = pass.saved(saved_log_sum_)};
+  pass.backend.attend(op_);
+  return out_.forward(pass, op_.output, input);
+}
+
+void SelfAttention::backward(const Pass& pass, const float* given, float* input_gradient) const {
+  out_.backward(pass, given, {.input = mixed_gradient_.data(), .residual = input_gradient});
+  pass.backend.attend_backward(op_, tables_.gradients(pass, mixed_gradient_.data(), qkv_gradient_.data()));
+  qkv_.backward(pass, qkv_gradient_.data(), {input_gradient, true});
+}
+
+}  // namespace graft

@@ -1,0 +1,56 @@
+#include "engine/model_config.hpp"
+
+#include <fmt/format.h>
+
+#include "data/input_error.hpp"
+#include "kernels/graph_ops.hpp"
+
+namespace graft {
+namespace {
+
+// Their product bounds an embedding table's rows, which must fit 32 bits.
+constexpr int kMaxCodeColumns = 1 << 10;
+constexpr int kMaxCodeValues = 1 << 20;
+
+}  // namespace
+
+ModelSize size_of(Scale scale) {
+  constexpr ModelSize kSizes[]{
+      {3, 64, 4, 5, 64}, {6, 80, 8, 10, 80}, {12, 80, 8, 10, 80}, {12, 512, 32, 16, 512}};
+  return kSizes[static_cast<int>(scale)];
+}
+
+void check(const ModelConfig& config) {
+  const auto within = [](std::string_view name, int value, int least, int most) {
+    if (value < least || value > most) {
+      throw InputError(fmt::format("{} must be from {} to {}, not {}", name, least, most, value));
+    }
+  };
+  const ModelSize& size = config.size;
+  within("the number of layers", size.layers, 1, kMaxLayers);
+  within("the width", size.width, 1, kMaxWidth);
+  within("the head width", size.head_width, 1, kMaxHeadWidth);
+  within("the number of heads", size.heads, 1, kMaxWidth / size.head_width);
+  within("the FFN width", size.ffn_width, 1, kMaxWidth);
+  within("the number of outputs", config.outputs, 1, kMaxWidth);
+  within("the mask's hops", config.mask_hops, 0, kFarthest - 1);
+  within("the number of real-valued features", config.schema.node_dense, 0, kMaxWidth);
+  for (const std::vector<int>* vocab : {&config.schema.node_vocab, &config.schema.edge_vocab}) {
+    within("the number of categorical features", static_cast<int>(vocab->size()), 0, kMaxCodeColumns);
+    for (const int values : *vocab) within("the number of a feature's values", values, 1, kMaxCodeValues);
+  }
+  const Gnn gnn = config.architecture.gnn();
+  if ((gnn == Gnn::gat || gnn == Gnn::gatv2) && size.width % kGatHeads != 0) {
+    throw InputError(
+        fmt::format("gat and gatv2 have {0} heads, so the width must be a multiple of {0}, not {1}",
+                    kGatHeads, size.width));
+  }
+}
+
+EncodingChoice encodings_of(const Architecture& architecture) {
+  return {.laplacian = architecture.has(Gene::pe, "le"),
+          .svd = architecture.has(Gene::pe, "svd"),
+          .random_walk = architecture.has(Gene::pe, "rwse")};
+}
+
+}  // namespace graft

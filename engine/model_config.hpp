@@ -1,0 +1,49 @@
+// All that fixes a model's parameters and its forward pass. docs/model.md gives the mathematics.
+#pragma once
+
+#include "data/graph_set.hpp"
+#include "data/node_encodings.hpp"
+#include "engine/architecture.hpp"
+
+namespace graft {
+
+inline constexpr int kDegreeRows = 64;  // larger degrees take the last row
+inline constexpr int kMaxLayers = 255;
+inline constexpr int kMaxWidth = 8192;
+
+struct ModelSize {
+  int layers = 0;
+  int width = 0;
+  int heads = 0;
+  int head_width = 0;
+  int ffn_width = 0;
+};
+
+ModelSize size_of(Scale scale);
+
+enum class Readout { mean, sum, node };
+
+struct ModelConfig {
+  Architecture architecture;
+  ModelSize size;
+  Readout readout = Readout::mean;
+  int mask_hops = 2;
+  FeatureSchema schema;
+  int outputs = 1;
+
+  bool has_degrees() const { return architecture.has(Gene::pe, "dc"); }
+  bool has_attention_term(std::string_view term) const { return architecture.has(Gene::attn, term); }
+};
+
+// Throws InputError for sizes that are out of range or do not suit the architecture.
+void check(const ModelConfig& config);
+
+EncodingChoice encodings_of(const Architecture& architecture);
+
+struct DropoutRates {
+  double attention = 0;
+  double ffn = 0;  // also covers attention's output
+  double gnn = 0;
+};
+
+}  // namespace graft

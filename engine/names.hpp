@@ -1,0 +1,35 @@
+// How options and files spell the engine's enumerations.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "data/input_error.hpp"
+#include "data/split.hpp"
+#include "engine/model_config.hpp"
+#include "engine/optimizer.hpp"
+
+namespace graft {
+
+// In the order of the enumerators.
+inline std::vector<std::string> names_of(Task) { return {"binary", "multiclass", "regression"}; }
+inline std::vector<std::string> names_of(SplitKind) { return {"random", "scaffold"}; }
+inline std::vector<std::string> names_of(Readout) { return {"mean", "sum", "node"}; }
+inline std::vector<std::string> names_of(LossKind) { return {"binary", "multiclass", "mse", "mae"}; }
+inline std::vector<std::string> names_of(Method) { return {"adamw", "zo", "szo"}; }
+
+template <typename Enum>
+std::string name_of(Enum value) {
+  return names_of(value)[static_cast<size_t>(value)];
+}
+
+template <typename Enum>
+Enum from_name(const std::string& name) {
+  const std::vector<std::string> names = names_of(Enum{});
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw InputError("\"" + name + "\" is not a known choice");
+  return static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace graft

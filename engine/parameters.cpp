@@ -1,0 +1,47 @@
+#include "engine/parameters.hpp"
+
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "data/random.hpp"
+
+namespace graft {
+namespace {
+
+double draw(const Start& start, Random& random) {
+  switch (start.kind) {
+    case Start::Kind::uniform:
+      return start.scale * (2 * random.uniform() - 1);
+    case Start::Kind::normal:
+      return start.scale * random.normal();
+    default:
+      return start.scale;
+  }
+}
+
+}  // namespace
+
+Start Start::linear(int inputs) { return {Kind::uniform, 1 / std::sqrt(inputs)}; }
+
+Start Start::glorot(int inputs, int outputs) { return {Kind::uniform, std::sqrt(6.0 / (inputs + outputs))}; }
+
+Parameter ParameterLayout::add(std::string name, std::vector<int64_t> shape, Start start) {
+  const int64_t offset = size(),
+                count = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
+  tensors_.push_back({std::move(name), std::move(shape), offset, count, start});
+  return {offset};
+}
+
+std::vector<float> ParameterLayout::initial_weights(uint64_t seed) const {
+  Random random(seed, Purpose::weights);
+  std::vector<float> weights;
+  weights.reserve(size());
+  for (const Tensor& tensor : tensors_) {
+    for (int64_t i = 0; i < tensor.size; ++i)
+      weights.push_back(static_cast<float>(draw(tensor.start, random)));
+  }
+  return weights;
+}
+
+}  // namespace graft

@@ -1,0 +1,13 @@
+// Where the engine draws counter-based random numbers. Each site has a stream of its own.
+#pragma once
+
+#include <cstdint>
+
+namespace graft {
+
+inline constexpr uint32_t kSignSite = 0;
+inline constexpr uint32_t kFirstEstimateSite = 1;
+inline constexpr uint32_t kSecondEstimateSite = 2;
+inline constexpr uint32_t kFirstDropoutSite = 16;  // the model numbers its sites from here
+
+}  // namespace graft

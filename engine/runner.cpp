@@ -1,0 +1,109 @@
+#include "engine/runner.hpp"
+
+#include <utility>
+
+namespace graft {
+
+Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& examples, int batch_size,
+               const std::optional<StepOptions>& training)
+    : backend_(backend),
+      config_(config),
+      graphs_(*examples.graphs),
+      options_(training.value_or(StepOptions{})),
+      batch_(config, examples, batch_size, memory_),
+      model_(
+          config, options_.dropout,
+          {batch_.limits(), options_.optimizer.replicas(), training && options_.optimizer.backpropagates()},
+          memory_),
+      weights_(memory_.add<float>(parameters().size())),
+      state_(memory_.add<StepState>(1)),
+      loss_(memory_.add<double>(1)),
+      loss_total_(memory_.add<double>(1)) {
+  if (training) optimizer_.emplace(options_.optimizer, parameters().size(), options_.seed, memory_);
+  Workload workload = model_.workload();
+  workload.directions = options_.optimizer.queries;
+  workload.upload_bytes = batch_.upload_bytes() + sizeof(StepState);
+  memory_.commit(backend, workload);
+  backend.zero(loss_total_.data(), sizeof(double));
+  if (optimizer_) optimizer_->reset(backend);
+}
+
+void Runner::set_weights(std::span<const float> weights) {
+  if (std::ssize(weights) != parameters().size())
+    throw std::invalid_argument("the weights are for another model");
+  backend_.upload(weights_.data(), weights.data(), weights.size_bytes());
+}
+
+std::vector<float> Runner::download(const float* values, int64_t count) const {
+  std::vector<float> host(count);
+  backend_.download(host.data(), values, count * sizeof(float));
+  return host;
+}
+
+Pass Runner::training_pass(Input weights, int replicas, float* gradients) const {
+  return {backend_, batch_.view(), weights, replicas, gradients, state_.data(), options_.seed};
+}
+
+void Runner::forward_to_loss(const Pass& pass, double* losses) {
+  backend_.loss({.rows = pass.batch.label_rows,
+                 .replicas = pass.replicas,
+                 .width = config_.outputs,
+                 .kind = options_.loss,
+                 .output = model_.forward(pass),
+                 .labels = pass.batch.labels,
+                 .losses = losses,
+                 .total = loss_total_.data(),
+                 .gradient = pass.gradients != nullptr ? model_.output_gradient() : nullptr});
+}
+
+void Runner::backpropagate(const float* weights, float* gradient) {
+  const Pass pass = training_pass({weights}, 1, gradient);
+  forward_to_loss(pass, loss_.data());
+  backend_.zero(gradient, parameters().size() * sizeof(float));
+  model_.backward(pass);
+}
+
+void Runner::evaluate(Input weights, int replicas, double* losses) {
+  forward_to_loss(training_pass(weights, replicas, nullptr), losses);
+}
+
+void Runner::step(std::span<const int> graphs, const StepState& state) {
+  batch_.load(backend_, graphs,
+              options_.flip_signs ? std::optional(Batch::SignDraw{options_.seed, state.step}) : std::nullopt);
+  backend_.upload(state_.data(), &state, sizeof state);
+  std::function<void()>& replay = recorded_steps_[batch_.view().graphs.nodes.capacity];
+  if (!replay) {
+    replay = backend_.record([this] {
+      batch_.encode_pairs(backend_);
+      optimizer_.value().step(backend_, *this, state_.data(), weights_.data());
+    });
+  }
+  replay();
+  ++steps_in_total_;
+}
+
+double Runner::take_mean_loss() {
+  double total = 0;
+  backend_.download(&total, loss_total_.data(), sizeof total);
+  backend_.zero(loss_total_.data(), sizeof total);
+  return total /
+         static_cast<double>(std::exchange(steps_in_total_, 0) * options_.optimizer.losses_per_step());
+}
+
+std::vector<float> Runner::outputs(std::span<const int> graphs) {
+  std::vector<float> outputs;
+  while (!graphs.empty()) {
+    const auto some = graphs.first(std::min<size_t>(graphs.size(), batch_.limits().graphs));
+    graphs = graphs.subspan(some.size());
+    batch_.load(backend_, some, std::nullopt);
+    batch_.encode_pairs(backend_);
+    const Input result = model_.forward({backend_, batch_.view(), {weights_.data()}});
+    int64_t rows = 0;
+    for (const int graph : some) rows += config_.readout == Readout::node ? graphs_[graph].nodes : 1;
+    const std::vector<float> values = download(result.data, rows * config_.outputs);
+    outputs.insert(outputs.end(), values.begin(), values.end());
+  }
+  return outputs;
+}
+
+}  // namespace graft

@@ -1,0 +1,64 @@
+// A model placed on a backend, with its weights, its batches and, for training, its optimizer. All
+// memory is planned on construction. A backend serves only the runner that was last made on it.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "engine/model.hpp"
+#include "engine/optimizer.hpp"
+
+namespace graft {
+
+struct StepOptions {
+  LossKind loss = LossKind::binary;
+  DropoutRates dropout;
+  OptimizerOptions optimizer;
+  uint64_t seed = 0;
+  bool flip_signs = true;  // of eigenvectors and singular pairs, at random
+};
+
+class Runner : private Objective {
+ public:
+  // Without `training` it can only give outputs. Throws DoesNotFit.
+  Runner(Backend& backend, const ModelConfig& config, const Examples& examples, int batch_size,
+         const std::optional<StepOptions>& training = std::nullopt);
+
+  const ParameterLayout& parameters() const { return model_.parameters(); }
+  void set_weights(std::span<const float> weights);
+  std::vector<float> weights() const { return download(weights_.data(), parameters().size()); }
+
+  // One optimizer step on a batch of distinct graphs. It does not wait for the device, and allocates
+  // only to record the first step of each node capacity.
+  void step(std::span<const int> graphs, const StepState& state);
+  // The mean of the losses that steps have evaluated since the last call.
+  double take_mean_loss();
+  // What the last step followed.
+  std::vector<float> gradient() const { return download(optimizer_.value().gradient(), parameters().size()); }
+
+  // [label rows, outputs] for any number of graphs, without dropout.
+  std::vector<float> outputs(std::span<const int> graphs);
+
+ private:
+  void backpropagate(const float* weights, float* gradient) override;
+  void evaluate(Input weights, int replicas, double* losses) override;
+  void forward_to_loss(const Pass& pass, double* losses);
+  Pass training_pass(Input weights, int replicas, float* gradients) const;
+  std::vector<float> download(const float* values, int64_t count) const;
+
+  Backend& backend_;
+  ModelConfig config_;
+  const GraphSet& graphs_;
+  StepOptions options_;
+  MemoryPlan memory_;
+  Batch batch_;
+  Model model_;
+  std::optional<Optimizer> optimizer_;
+  Buffer<float> weights_;
+  Buffer<StepState> state_;
+  Buffer<double> loss_, loss_total_;
+  int64_t steps_in_total_ = 0;
+  std::map<int, std::function<void()>> recorded_steps_;  // by node capacity
+};
+
+}  // namespace graft

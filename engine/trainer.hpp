@@ -1,0 +1,84 @@
+// Trains one model on one split, an epoch at a time, and keeps the weights that do best on validation.
+#pragma once
+
+#include <functional>
+
+#include "data/split.hpp"
+#include "engine/checkpoint.hpp"
+#include "engine/metrics.hpp"
+#include "engine/runner.hpp"
+
+namespace graft {
+
+class Diverged : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Schedule {
+  int epochs = 1;
+  int64_t steps = 0;  // if set, in place of `epochs`
+  int batch_size = 32;
+  double learning_rate = 1e-3;  // at its peak
+  double warmup = 0.1;          // as a share of the steps
+  double probe_size = 1e-3;
+
+  // It rises linearly over the warm-up, and then falls linearly to zero.
+  double rate_at(int64_t step, int64_t total_steps) const;
+};
+
+struct TrainingJob {
+  ModelConfig model;  // the dataset gives its schema and outputs
+  StepOptions step;
+  Schedule schedule;
+};
+
+struct Epoch {
+  int number = 0;  // from 1
+  int64_t steps = 0;
+  double learning_rate = 0;  // of its last step
+  double loss = 0;
+  Scores valid;
+};
+
+class Trainer {
+ public:
+  // `encodings` must hold what the architecture needs. All the references must outlive the trainer.
+  Trainer(Backend& backend, const Dataset& dataset, const NodeEncodings& encodings, const Split& split,
+          const TrainingJob& job);
+
+  int64_t parameters() const { return runner_.parameters().size(); }
+  int64_t total_steps() const { return total_steps_; }
+  bool finished() const { return step_ == total_steps_; }
+
+  // Calls `on_step` with each batch's size. Throws Diverged on a loss or an output that is not finite.
+  Epoch train_epoch(const std::function<void(int graphs)>& on_step);
+
+  // These need at least one epoch.
+  const Epoch& best_epoch() const { return best_.value(); }
+  // The best epoch's main metric, signed so that higher is better; where that is undefined, minus its
+  // cross-entropy. Nothing if the validation part has no label.
+  std::optional<double> merit() const { return merit_of(best_epoch().valid).first; }
+  Checkpoint checkpoint() const { return {job_.model, labels_, dataset_.smiles_column, best_weights_}; }
+  // Scores the best epoch's weights on the test part, which ends the training.
+  Scores test();
+
+ private:
+  // The second breaks ties, which are common in ROC-AUC and accuracy.
+  std::pair<std::optional<double>, std::optional<double>> merit_of(const Scores& scores) const;
+  Scores score_part(std::span<const int> graphs);
+  double take_finite_loss();
+
+  const Dataset& dataset_;
+  const Split& split_;
+  LabelSpace labels_;
+  std::vector<float> encoded_labels_;
+  TrainingJob job_;
+  Runner runner_;
+  int64_t total_steps_, step_ = 0;
+  int epoch_ = 0;
+  std::optional<Epoch> best_;
+  std::vector<float> best_weights_;
+};
+
+}  // namespace graft

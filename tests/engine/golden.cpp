@@ -1,0 +1,142 @@
+// The model against PyTorch and PyG in float64: outputs, loss and every gradient, from stored cases.
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "engine/names.hpp"
+#include "engine/runner.hpp"
+#include "engine/safetensors.hpp"
+#include "tests/support/compare.hpp"
+#include "tests/support/target.hpp"
+
+namespace graft::test {
+namespace {
+
+constexpr int kCases = 24;
+constexpr Tolerance kGoldenTolerance{1e-4};
+
+template <typename T>
+std::vector<T> rows_of(const std::vector<T>& matrix, int64_t first, int64_t count, size_t columns) {
+  return {matrix.begin() + first * columns, matrix.begin() + (first + count) * columns};
+}
+
+GraphSet graphs_of(const SafetensorsFile& file, const FeatureSchema& schema) {
+  const auto edges = file.values<int32_t>("batch.edges"), codes = file.values<int32_t>("batch.codes");
+  const auto edge_codes = file.values<int32_t>("batch.edge_codes");
+  const auto dense = file.values<float>("batch.dense");
+  const int64_t edge_count = std::ssize(edges) / 2;
+  GraphSet graphs(schema);
+  int first = 0;
+  for (const int nodes : file.values<int32_t>("batch.sizes")) {
+    Graph graph{nodes, rows_of(codes, first, nodes, schema.node_vocab.size()),
+                rows_of(dense, first, nodes, schema.node_dense)};
+    for (int64_t edge = 0; edge < edge_count; ++edge) {
+      if (edges[edge] < first || edges[edge] >= first + nodes) continue;
+      graph.edges.push_back({edges[edge] - first, edges[edge_count + edge] - first});
+      std::ranges::copy(rows_of(edge_codes, edge, 1, schema.edge_vocab.size()),
+                        std::back_inserter(graph.edge_codes));
+    }
+    graphs.add(graph);
+    first += nodes;
+  }
+  return graphs;
+}
+
+struct GoldenCase {
+  explicit GoldenCase(int index)
+      : file(fmt::format("{}/golden/case{:02}.safetensors", GRAFT_FIXTURES, index)) {
+    const auto text = nlohmann::json::parse(file.metadata("config"));
+    const std::vector<int> size = text.at("size");
+    config = {.architecture = parse_architecture(text.at("arch").get<std::string>()),
+              .size = {size[0], size[1], size[2], size[3], size[4]},
+              .readout = from_name<Readout>(text.at("readout")),
+              .mask_hops = text.at("mask_hops"),
+              .schema = {text.at("node_vocab"), text.at("node_dense"), text.at("edge_vocab")},
+              .outputs = text.at("outputs")};
+    loss = from_name<LossKind>(text.at("loss"));
+    graphs = graphs_of(file, config.schema);
+    all.resize(graphs.size());
+    std::iota(all.begin(), all.end(), 0);
+    labels = file.values<float>("batch.target");
+    // Eigenvectors are not unique, so those come from the case.
+    encodings = {file.values<float>("batch.le"), file.values<float>("batch.svd")};
+    add_encodings(graphs, {.random_walk = true}, 1, encodings);
+  }
+
+  Examples examples() const {
+    return {&graphs, &encodings, labels, static_cast<int>(file.shape("batch.target")[1])};
+  }
+
+  SafetensorsFile file;
+  ModelConfig config;
+  LossKind loss;
+  GraphSet graphs;
+  std::vector<int> all;
+  std::vector<float> labels;
+  NodeEncodings encodings;
+};
+
+TEST_CASE("golden cases match in output, loss and every gradient") {
+  const auto backend = make_target_backend();
+  for (int index = 0; index < kCases; ++index) {
+    const GoldenCase golden(index);
+    INFO("case ", index, ": ", to_string(golden.config.architecture));
+    Runner runner(*backend, golden.config, golden.examples(), golden.graphs.size(),
+                  StepOptions{.loss = golden.loss, .flip_signs = false});
+    runner.set_weights(golden.file.flat(runner.parameters(), "weight."));
+    runner.step(golden.all, {});
+    CHECK_EQ(disagreement(std::vector{runner.take_mean_loss()}, golden.file.values<float>("loss"),
+                          kGoldenTolerance),
+             "");
+    const std::vector<float> gradient = runner.gradient();
+    for (const auto& tensor : runner.parameters().tensors()) {
+      INFO(tensor.name);
+      CHECK_EQ(disagreement(rows_of(gradient, tensor.offset, tensor.size, 1),
+                            golden.file.values<float>("gradient." + tensor.name), kGoldenTolerance),
+               "");
+    }
+
+    // A model without backward shares its buffers among layers, and here sees smaller batches too.
+    Runner forward_only(*backend, golden.config, golden.examples(), 3);
+    forward_only.set_weights(golden.file.flat(forward_only.parameters(), "weight."));
+    CHECK_EQ(
+        disagreement(forward_only.outputs(golden.all), golden.file.values<float>("output"), kGoldenTolerance),
+        "");
+  }
+}
+
+TEST_CASE("the golden graphs' encodings match") {
+  const auto backend = make_target_backend();
+  const GoldenCase golden(0);
+  CHECK_EQ(disagreement(golden.encodings.random_walk, golden.file.values<float>("batch.rwse")), "");
+
+  MemoryPlan memory;
+  Batch batch(golden.config, golden.examples(), golden.graphs.size(), memory);
+  const BatchLimits& limits = batch.limits();
+  memory.commit(*backend, {limits.nodes, limits.graphs, limits.edges, limits.largest_graph});
+  batch.load(*backend, golden.all, std::nullopt);
+  batch.encode_pairs(*backend);
+  std::vector<uint8_t> distance(limits.pairs);
+  std::vector<float> powers(kProximityPowers * limits.pairs);
+  backend->download(distance.data(), batch.view().pairs.distance, distance.size());
+  backend->download(powers.data(), batch.view().pairs.proximity, powers.size() * sizeof(float));
+  CHECK(distance == golden.file.values<uint8_t>("batch.distance"));
+
+  std::vector<float> by_pair;
+  int64_t first = 0;
+  for (const int graph : golden.all) {
+    const int64_t pairs = int64_t{golden.graphs[graph].nodes} * golden.graphs[graph].nodes;
+    for (int64_t pair = 0; pair < pairs; ++pair) {
+      by_pair.push_back(distance[first + pair] == 0 ? 1 : 0);
+      for (int k = 0; k < kProximityPowers; ++k)
+        by_pair.push_back(powers[kProximityPowers * first + k * pairs + pair]);
+    }
+    first += pairs;
+  }
+  CHECK_EQ(disagreement(by_pair, golden.file.values<float>("batch.proximity")), "");
+}
+
+}  // namespace
+}  // namespace graft::test
