@@ -45,7 +45,8 @@ function(add_logged_test name program)
   add_test(NAME ${name} COMMAND ${program} ${ARGN})
   set(log ${CMAKE_CURRENT_BINARY_DIR}/${name}.kernels)
   set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT "GRAFT_KERNEL_LOG=${log};OMP_WAIT_POLICY=passive" FIXTURES_SETUP ${program})
+    ENVIRONMENT "GRAFT_KERNEL_LOG=${log};OMP_WAIT_POLICY=passive" FIXTURES_SETUP ${program}
+    FAIL_REGULAR_EXPRESSION "test cases: +0 ")
   set_property(TARGET ${program} APPEND PROPERTY KERNEL_LOGS ${log})
 endfunction()
 
@@ -74,14 +75,9 @@ set_tests_properties(emulator_coverage PROPERTIES
   PASS_REGULAR_EXPRESSION "^[^\n]*number_blocks[^\n]*<404>[^\n]*\nCMake Error")
 
 # The kernel and engine cases on the emulated backend.
-add_library(graft_emulated_cases OBJECT target.cpp)
-target_link_libraries(graft_emulated_cases PRIVATE graft_test_main)
-set(cases graft_emulated_cases graft_kernel_cases)
-if(TARGET graft_engine_cases)
-  target_sources(graft_emulated_cases PRIVATE steady_steps.cpp)
-  target_link_libraries(graft_emulated_cases PRIVATE graft_engine)
-  list(APPEND cases graft_engine_cases)
-endif()
+add_library(graft_emulated_cases OBJECT steady_steps.cpp target.cpp)
+target_link_libraries(graft_emulated_cases PRIVATE graft_engine graft_test_main)
+set(cases graft_emulated_cases graft_kernel_cases graft_engine_cases)
 
 foreach(checker address race)
   set(program emulated_tests_${checker})
@@ -96,8 +92,6 @@ endforeach()
 set_target_properties(graft_cuda graft_cuda_race PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 # The whole command line on the emulated card.
-if(TARGET graft_cli)
-  add_emulated_program(graft_emulated address graft_cuda_address graft_cli)
-  add_test(NAME emulated_check COMMAND graft_emulated check --quick)
-  set_tests_properties(emulated_check PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
-endif()
+add_emulated_program(graft_emulated address graft_cuda_address graft_cli)
+add_test(NAME emulated_check COMMAND graft_emulated check --quick)
+set_tests_properties(emulated_check PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
