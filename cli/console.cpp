@@ -8,21 +8,21 @@
 namespace graft::cli {
 namespace {
 
-constexpr size_t kRowsListed = 20;
+constexpr size_t kRowsListed = 100;
 constexpr const char* kClearLine = "\r\033[K";
 
 }  // namespace
 
 void note(std::string_view text) { fmt::print(stderr, "{}\n", text); }
 
-void report(const std::string& file, std::span<const std::string> notes,
-            std::span<const RowProblem> skipped) {
+void report(const std::string& file, std::span<const std::string> notes, std::span<const RowProblem> skipped,
+            std::string_view full_list) {
   for (const auto& [line, reason] : skipped.first(std::min(skipped.size(), kRowsListed))) {
     note(fmt::format("{}: line {} cannot be used: {}", file, line, reason));
   }
   if (skipped.size() > kRowsListed) {
-    note(fmt::format("{}: nor can {} more rows; graft inspect lists them all", file,
-                     skipped.size() - kRowsListed));
+    note(fmt::format("{}: nor can {} more rows; {} has them all", file, skipped.size() - kRowsListed,
+                     full_list));
   }
   for (const std::string& text : notes) note(fmt::format("{}: {}", file, text));
 }

@@ -13,9 +13,9 @@ namespace graft::cli {
 inline constexpr double kSecondsPerLogLine = 5;
 
 void note(std::string_view text);
-// The file's notes, and the first of the rows that could not be used.
+// The file's notes, and the first of the rows that could not be used; `full_list` says where the rest are.
 void report(const std::string& file, std::span<const std::string> notes,
-            std::span<const RowProblem> skipped = {});
+            std::span<const RowProblem> skipped = {}, std::string_view full_list = {});
 
 std::string figure(std::optional<double> score);  // "undefined" where it is
 std::string duration(double seconds);

@@ -13,7 +13,7 @@ constexpr int kResultFormat = 1;
 
 Dataset read_and_report(RunSettings& settings) {
   Dataset dataset = settings.data.read(settings.device.threads);
-  report(settings.data.path, dataset.notes, dataset.skipped);
+  report(settings.data.path, dataset.notes, dataset.skipped, "graft inspect");
   note(fmt::format("data: {} molecules ({} rows skipped); {} on {}", dataset.graphs.size(),
                    dataset.skipped.size(), settings.data.task, fmt::join(settings.data.targets, ", ")));
   return dataset;
@@ -68,15 +68,13 @@ Experiment::Experiment(RunSettings& settings)
       metric_(resolve(settings, dataset_.task)),
       folder_(settings.out, settings.seed, settings.overwrite) {}
 
-Split Experiment::split(int64_t seed) const {
-  const std::string name = fmt::format("{} split", settings_.split);
-  try {
-    Split split = make_split(dataset_, from_name<SplitKind>(settings_.split), seed);
-    report(name, split.notes);
-    return split;
-  } catch (const InputError& error) {
-    throw InputError(settings_.data.path + ": " + error.what());
-  }
+const Split& Experiment::split(int64_t seed) {
+  const auto kind = from_name<SplitKind>(settings_.split);
+  if (split_ && kind == SplitKind::scaffold) return *split_;  // it is slow, and the same for every seed
+  split_ = naming_file(settings_.data.path,
+                       [&] { return make_split(dataset_, kind, seed, settings_.device.threads); });
+  report(settings_.split + " split", split_->notes);
+  return *split_;
 }
 
 Training Experiment::train(const std::string& label, const TrainingJob& job, const Split& split) {

@@ -23,7 +23,8 @@ class Experiment {
   RunFolder& folder() { return folder_; }
   Metric metric() const { return metric_; }
 
-  Split split(int64_t seed) const;
+  // Valid until the next call.
+  const Split& split(int64_t seed);
   Training train(const std::string& label, const TrainingJob& job, const Split& split);
   // Trains a seed's model, tests it once and writes its files. Returns its entry in result.json.
   Json& train_and_keep(const TrainingJob& job, const Split& split, Json config);
@@ -38,6 +39,7 @@ class Experiment {
   Metric metric_;
   RunFolder folder_;
   NodeEncodings encodings_;
+  std::optional<Split> split_;
   Json runs_ = Json::array();
 };
 

@@ -43,7 +43,7 @@ void run_predict(PredictSettings& settings) {
         }
         return values;
       });
-  report(settings.data, written.notes, written.skipped);
+  report(settings.data, written.notes, written.skipped, "the error column");
   note(fmt::format("{}: {} rows, {} of them without a prediction", settings.out, written.rows,
                    written.skipped.size()));
 }

@@ -111,7 +111,7 @@ void search(Command& command, SearchSettings& settings) {
   for (const Architecture& model : models) settings.job(model, 0);  // refuses sizes that some GNN cannot take
 
   for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
-    const Split split = experiment.split(seed);
+    const Split& split = experiment.split(seed);
     Trials trials(experiment, settings, split, seed,
                   std::min(settings.samples, static_cast<int>(models.size())));
     const EgtasResult result =

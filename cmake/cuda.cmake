@@ -6,6 +6,12 @@ if(GRAFT_CUDA)
 endif()
 
 if(GRAFT_CUDA AND CMAKE_CUDA_COMPILER)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_version)
+endif()
+
+if(nvcc_version MATCHES "release ([0-9]|1[01])\\.")
+  message(NOTICE "graft: this nvcc is older than CUDA 12 and has no C++20, so this build is CPU-only")
+elseif(GRAFT_CUDA AND CMAKE_CUDA_COMPILER)
   if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
     set(CMAKE_CUDA_ARCHITECTURES 75 80-real 86-real 89-real 90-real)
   endif()

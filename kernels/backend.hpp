@@ -5,9 +5,9 @@
 // - Sums run in a fixed order: the same arguments and thread count give the same bits.
 // - `saved_*` buffers are null in a forward-only pass. Otherwise there is one replica, and forward
 //   fills them, in a form of the backend's own, for backward.
-// - Backward takes the forward call's arguments again, with inputs and saved buffers unchanged. It
-//   adds to the gradient of each parameter that is present, and overwrites the other gradients
-//   unless told to accumulate.
+// - Backward takes the forward call's arguments again, with inputs and saved buffers unchanged; only
+//   attention's may read the output. It adds to the gradient of each parameter that is present, and
+//   overwrites the other gradients unless told to accumulate.
 #pragma once
 
 #include <cstddef>

@@ -32,8 +32,8 @@ using Input = Replicated<const float>;
 using Output = Replicated<float>;
 
 // A row count that a recorded step can vary. The host knows only `capacity`; the rows from `*count`
-// up to it are the tail. A backend either never touches tails, or zeroes the tail of every float
-// matrix that it writes. Matrices that come from the host have zero tails.
+// up to it are the tail. In all its operations, a backend either never touches tails, or zeroes the tail of
+// every float matrix that it writes. Matrices that come from the host have zero tails.
 struct Rows {
   int capacity = 0;
   const int32_t* count = nullptr;

@@ -41,9 +41,7 @@ def error_over_seeds(name: str, x: NDArray[Any], y: NDArray[Any]) -> dict[str, f
 def make_case(seed: int, centre: float, spread: float, one_hot: bool) -> dict[str, Any]:
     random = np.random.default_rng(seed)
     codes = random.integers(0, VALUE_COUNTS, (SAMPLES + QUERIES, len(VALUE_COUNTS)))
-    indicators = np.hstack(
-        [np.eye(n, dtype=int)[c] for n, c in zip(VALUE_COUNTS, codes.T)]
-    )
+    indicators = np.hstack([np.eye(n, dtype=int)[c] for n, c in zip(VALUE_COUNTS, codes.T)])
     worth = indicators[:SAMPLES] @ random.normal(size=sum(VALUE_COUNTS))
     noisy = centre + spread * (worth + random.normal(size=SAMPLES) / 2)
     # Sums of such scores are exact, so rounding never settles a tie between splits.
@@ -80,10 +78,7 @@ def main() -> None:
             "negated_error": make_case(1, centre=-2.0, spread=0.2, one_hot=False),
             "one_hot": make_case(2, centre=0.0, spread=1.0, one_hot=True),
         },
-        "rankings": [
-            make_ranking(n, k)
-            for n, k in [(2, 99), (7, 3), (20, 2), (30, 5), (31, 999)]
-        ],
+        "rankings": [make_ranking(n, k) for n, k in [(2, 99), (7, 3), (20, 2), (30, 5), (31, 999)]],
     }
     path = Path(__file__).parents[1] / "fixtures" / "surrogates.json"
     path.write_text(json.dumps(fixture, separators=(",", ":"), allow_nan=False) + "\n")

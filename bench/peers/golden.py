@@ -1,0 +1,120 @@
+"""Write golden cases to a folder: a batch, weights, and the oracle's outputs and gradients.
+
+One safetensors file per case, computed in float64 and stored as float32 (docs/testing.md lists the
+tensors). The cases hold every pair of topology and combination, and of GNN and combination.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import save_file
+
+from graphs import Graph, collate
+from model import COMBINATIONS, TOPOLOGIES, Config, GraphTransformer, loss_of, parse_arch
+
+GNNS = ["gcn", "sage", "gat", "gatv2", "gin", "none", "gine"]
+PES = ["none", "le", "svd", "dc", "le+svd", "le+dc", "svd+dc", "le+svd+dc"]
+ATTNS = ["pem+se+mask", "se+mask", "pem+mask", "pem+se", "mask", "se", "pem", "none"]
+TASKS = [("binary", "mean"), ("mse", "sum"), ("multiclass", "node"), ("mae", "mean"), ("multiclass", "mean")]
+OUTPUTS = 3
+SMALL_CASES = len(GNNS) * len(COMBINATIONS)
+FULL_WIDTH = [  # the widths that the specialised kernels take
+    ((2, 64, 4, 5, 64), "topology=vanilla,combine=alternate,gnn=gin,pe=dc,attn=pem+se"),
+    ((2, 80, 8, 10, 80), "topology=residual,combine=parallel,gnn=gat,pe=le,attn=pem+se+mask"),
+    ((1, 128, 8, 16, 128), "topology=gcnii,combine=alternate,gnn=gcn,pe=svd,attn=pem+se"),
+]
+
+
+def awkward_graphs(rng: np.random.Generator) -> list[tuple[int, np.ndarray]]:
+    def undirected(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return np.array([np.r_[source, target], np.r_[target, source]])
+
+    directed = (rng.random((11, 11)) < 0.2) & ~np.eye(11, dtype=bool)
+    return [
+        (1, np.zeros((2, 0), np.int64)),  # one node
+        (6, undirected(np.array([0, 1, 3]), np.array([1, 2, 4]))),  # three components
+        (24, undirected(np.arange(23), np.arange(1, 24))),  # a path longer than the distance table
+        (66, undirected(np.zeros(65, np.int64), np.arange(1, 66))),  # a hub past the degree table
+        (11, np.array(directed.nonzero())),
+    ]
+
+
+def labels(rng: np.random.Generator, task: str, rows: int) -> np.ndarray:
+    if task == "multiclass":
+        values = rng.integers(OUTPUTS, size=(rows, 1)).astype(float)
+    else:
+        values = rng.normal(size=(rows, OUTPUTS))
+        values = (values > 0).astype(float) if task == "binary" else values
+    return np.where(rng.random(values.shape) < 0.2, np.nan, values)
+
+
+def genes(index: int) -> str:
+    gnn = GNNS[index // 3]
+    pe = PES[index * 3 % 8] + ("+rwse" if gnn == "gine" else "")
+    return (
+        f"topology={TOPOLOGIES[index % 4]},combine={COMBINATIONS[index % 3]},gnn={gnn},"
+        f"pe={pe},attn={ATTNS[(index + index // 8) % 8]}"
+    )
+
+
+def write_case(index: int, folder: Path) -> None:
+    rng = np.random.default_rng(index)
+    torch.manual_seed(index)
+    task, readout = TASKS[index % len(TASKS)]
+    size, arch = (
+        FULL_WIDTH[index - SMALL_CASES] if index >= SMALL_CASES else ((3, 12, 2, 5, 20), genes(index))
+    )
+    config = Config(
+        OUTPUTS,
+        size=size,
+        readout=readout,
+        mask_hops=2 + index % 2,
+        node_vocab=[7, 3],
+        node_dense=5,
+        edge_vocab=[4, 2],
+        **parse_arch(arch),
+    )
+    graphs = [
+        Graph(
+            codes=rng.integers(config.node_vocab, size=(n, 2)),
+            dense=rng.normal(size=(n, config.node_dense)).astype(np.float32),
+            edges=edges,
+            edge_codes=rng.integers(config.edge_vocab, size=(edges.shape[1], 2)),
+            target=labels(rng, task, n if readout == "node" else 1),
+        )
+        for n, edges in awkward_graphs(rng)
+    ]
+    batch = collate(graphs, torch.float64)
+    model = GraphTransformer(config)
+    for parameter in model.parameters():  # no zero bias or unit gain to hide behind
+        parameter.data += 0.7 / size[1] ** 0.5 * torch.randn_like(parameter)
+    output = model.double()(batch)
+    loss = loss_of(task, output, batch.target)
+    loss.backward()
+
+    tensors = {"output": output, "loss": loss.reshape(1)}
+    for name in ("sizes", "edges", "codes", "dense", "edge_codes", "target", "le", "svd", "rwse"):
+        tensors[f"batch.{name}"] = getattr(batch, name)
+    for name in ("distance", "proximity"):
+        tensors[f"batch.{name}"] = torch.cat(
+            [torch.from_numpy(g.encodings[name]).flatten(0, 1) for g in graphs]
+        )
+    for name, parameter in model.named_parameters():
+        tensors[f"weight.{name}"], tensors[f"gradient.{name}"] = parameter, parameter.grad
+    stored = {torch.float64: torch.float32, torch.int64: torch.int32, torch.uint8: torch.uint8}
+    save_file(
+        {name: t.detach().to(stored[t.dtype]).contiguous() for name, t in tensors.items()},
+        folder / f"case{index:02}.safetensors",
+        {"config": json.dumps(asdict(config) | {"arch": arch, "loss": task})},
+    )
+
+
+if __name__ == "__main__":
+    for case in range(SMALL_CASES + len(FULL_WIDTH)):
+        write_case(case, Path(sys.argv[1]))

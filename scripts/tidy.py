@@ -1,0 +1,63 @@
+#!/usr/bin/env python3
+"""Runs clang-tidy once on each tracked C++ and CUDA source. Usage: tidy.py BUILD JOBS
+
+The build compiles some files several times, and clang-tidy would check every such command. CUDA files are
+checked as the emulator compiles them, so a build without the toolkit leaves them out.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+# Of Highway's instruction sets one is enough, since they share their source.
+EXTRA_FLAGS = [
+    "-DHWY_COMPILE_ONLY_STATIC",
+    "-Wno-unknown-warning-option",
+    "-Wno-unused-command-line-argument",
+]
+
+
+def tracked_sources() -> list[Path]:
+    names = subprocess.check_output(["git", "ls-files", "*.cpp", "*.cu"], text=True).splitlines()
+    return [Path(name).resolve() for name in names]
+
+
+def first_commands(build: Path) -> dict[Path, dict[str, str]]:
+    commands: dict[Path, dict[str, str]] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if not re.match(r"(\S*ccache )?\S*nvcc ", entry["command"]):
+            commands.setdefault(Path(entry["file"]).resolve(), entry)
+    return commands
+
+
+def check(database: Path, source: Path) -> bool:
+    flags = [f"--extra-arg={flag}" for flag in EXTRA_FLAGS]
+    command = ["clang-tidy-19", "--quiet", "-p", str(database), *flags, str(source)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        print(done.stdout + done.stderr, flush=True)
+    return done.returncode == 0
+
+
+def main(build: Path, jobs: int) -> int:
+    commands = first_commands(build)
+    database = build / "tidy"
+    database.mkdir(exist_ok=True)
+    (database / "compile_commands.json").write_text(json.dumps(list(commands.values())))
+
+    # A source that this build leaves out takes the command of a neighbour, where its folder has any.
+    sources = tracked_sources()
+    if not any(source.suffix == ".cu" for source in commands):
+        print("clang-tidy: without the CUDA toolkit, the CUDA backend and the emulator are left out")
+        sources = [s for s in sources if s in commands or not {"cuda", "emulator"} & set(s.parts[-3:])]
+    with ThreadPoolExecutor(jobs) as pool:
+        passed = list(pool.map(lambda source: check(database, source), sources))
+    print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), int(sys.argv[2])))

@@ -1,0 +1,80 @@
+"""Runs the program named by $GRAFT in a scratch folder, on made-up molecules."""
+
+import csv
+import itertools
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+INPUTS = FIXTURES / "inputs"
+TINY = ["--layers", "1", "--width", "16", "--ffn-width", "16"]
+
+
+def molecules():
+    """240 molecules, with labels that follow from their text."""
+    starts = ["C", "N", "O", "F", "Cl", "N#C"]
+    cores = [
+        "c1ccc(cc1)",
+        "C1CCC(CC1)",
+        "c1ccc(nc1)",
+        "C1CCN(CC1)",
+        "c1ccc(s1)",
+        "C1CC(C1)",
+        "C1CC(OC1)",
+        "C1C(C1)",
+    ]
+    ends = ["C", "CO", "CCN", "C(=O)O", "CCCCC"]
+    for number, (start, core, end) in enumerate(itertools.product(starts, cores, ends)):
+        smiles = start + core + end
+        yield {
+            "smiles": smiles,
+            "carbons": 100 + smiles.replace("Cl", "").lower().count("c") / 2,
+            "oxygen": int("O" in smiles),
+            "aromatic": int("c" in smiles) if number % 3 else "",
+            "end": ["short", "polar", "polar", "polar", "long"][ends.index(end)],
+        }
+
+
+def rows_of(path):
+    with open(path, newline="") as file:
+        return list(csv.DictReader(file))
+
+
+class GraftTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        rows = list(molecules())
+        with open(self.folder / "data.csv", "w", newline="") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+
+    def graft(self, *arguments, status=0):
+        """No GPU is visible, so that the tests mean the same on every machine."""
+        done = subprocess.run(
+            [os.environ["GRAFT"], *map(str, arguments)],
+            cwd=self.folder,
+            env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "2"},
+            capture_output=True,
+            text=True,
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def train(self, *options, data="data.csv", out="run", epochs=3):
+        self.done = self.graft("train", data, "--out", out, "--epochs", epochs, *TINY, *options)
+        return self.json(f"{out}/result.json")
+
+    def predict(self, data="data.csv", model="run"):
+        self.done = self.graft("predict", model, data, "--out", "predictions.csv")
+        return rows_of(self.folder / "predictions.csv")
+
+    def json(self, name):
+        return json.loads((self.folder / name).read_text())
+
+    def model(self, run):
+        return (self.folder / run / "model.safetensors").read_bytes()
