@@ -24,7 +24,7 @@ Workload workload_of(const ModelConfig& config, const PassLimits& limits, const 
           .heads = size.heads,
           .head_width = size.head_width,
           .edge_table_rows = std::reduce(schema.edge_vocab.begin(), schema.edge_vocab.end()),
-          .parameters = parameters.size()};
+          .gine_width = config.architecture.gnn() == Gnn::gine ? size.width : 0};
 }
 
 }  // namespace

@@ -21,7 +21,6 @@ Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& exam
       loss_total_(memory_.add<double>(1)) {
   if (training) optimizer_.emplace(options_.optimizer, parameters().size(), options_.seed, memory_);
   Workload workload = model_.workload();
-  workload.directions = options_.optimizer.queries;
   workload.upload_bytes = batch_.upload_bytes() + sizeof(StepState);
   memory_.commit(backend, workload);
   backend.zero(loss_total_.data(), sizeof(double));

@@ -33,8 +33,7 @@ struct Workload {
   int heads = 0;
   int head_width = 0;
   int edge_table_rows = 0;
-  int64_t parameters = 0;
-  int directions = 0;
+  int gine_width = 0;  // of an aggregation with an edge table
   size_t upload_bytes = 0;  // uploaded for one step
 
   bool operator==(const Workload&) const = default;

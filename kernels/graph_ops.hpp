@@ -25,6 +25,7 @@ inline constexpr int kNoMask = kUnreachable;
 inline constexpr int kMaxHeadWidth = 64;
 
 // The sum of whichever terms are present. All need distances, and `proximity_weights` proximities too.
+// A backend may rely on the symmetries of true pair encodings, and read them transposed.
 struct AttentionBias {
   PairEncodings pairs;
   Input distance_table;     // [kDistanceRows, heads]

@@ -49,7 +49,8 @@ void aggregation(Rig& rig, const AggregationCase& c) {
       }
     }
   };
-  rig.run({.workload = {.table_size = has_table ? c.edge_table_rows * c.width : 0},
+  rig.run({.workload = {.table_size = has_table ? c.edge_table_rows * c.width : 0,
+                        .gine_width = has_table ? c.width : 0},
            .forward = [&] { rig.backend().aggregate(op); },
            .backward = [&] { rig.backend().aggregate_backward(op, gradients); },
            .oracle = oracle});

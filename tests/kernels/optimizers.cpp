@@ -23,8 +23,7 @@ void ascent(Rig& rig, const AscentCase& c) {
     const double factor = c.deviation == 0 ? 0 : radius / norm(gradient);
     for (int i = 0; i < c.size; ++i) output(0, i) = weights(0, i) + factor * gradient(0, i);
   };
-  rig.run(
-      {.workload = {.parameters = c.size}, .forward = [&] { rig.backend().ascend(op); }, .oracle = oracle});
+  rig.run({.forward = [&] { rig.backend().ascend(op); }, .oracle = oracle});
 }
 
 struct AdamWCase {
@@ -68,8 +67,7 @@ void adamw(Rig& rig, const AdamWCase& c) {
       weights(0, i) = weights(0, i) * (1 - rate * op.weight_decay) - rate * mean / (deviation + op.epsilon);
     }
   };
-  rig.run(
-      {.workload = {.parameters = c.size}, .forward = [&] { rig.backend().adamw(op); }, .oracle = oracle});
+  rig.run({.forward = [&] { rig.backend().adamw(op); }, .oracle = oracle});
 }
 
 TEST_SUITE_BEGIN("kernels");

@@ -76,6 +76,8 @@ TEST_CASE("shortest paths: saturation, and a large graph") {
   check(shortest_paths, {path(3), directed(1100, 2000)}, {kReplayed});
   check(shortest_paths_as_if_huge, {directed(300, 500), path(2), star(9), edgeless(1), molecule(40)},
         {kReplayed});
+  // Enough searches that one GPU block runs two, of different sizes.
+  check(shortest_paths_as_if_huge, {molecule(70), directed(2020, 300)}, {kReplayed});
 }
 
 TEST_SUITE_END();

@@ -20,9 +20,7 @@ void perturbation(Rig& rig, const PerturbationCase& c) {
     for (int i = 0; i < c.size; ++i)
       probes(0, i) = center(0, i) + signed_size * rig.normal_draw(probe / 2, i);
   };
-  rig.run({.workload = {.parameters = c.size, .directions = (c.first_probe + rig.replicas()) / 2},
-           .forward = [&] { rig.backend().perturb(op); },
-           .oracle = oracle});
+  rig.run({.forward = [&] { rig.backend().perturb(op); }, .oracle = oracle});
 }
 
 struct EstimateCase {
@@ -44,9 +42,7 @@ void gradient_estimate(Rig& rig, const EstimateCase& c) {
       for (int i = 0; i < c.size; ++i) gradient(0, i) += slope * rig.normal_draw(k, i) / c.directions;
     }
   };
-  rig.run({.workload = {.parameters = c.size, .directions = c.directions},
-           .forward = [&] { rig.backend().estimate_gradient(op); },
-           .oracle = oracle});
+  rig.run({.forward = [&] { rig.backend().estimate_gradient(op); }, .oracle = oracle});
 }
 
 TEST_SUITE_BEGIN("kernels");
