@@ -1,6 +1,7 @@
 // An epilogue and its backward over a range of rows, a few rows at a time so that each pass finds them
-// in the first-level cache. The saved activation is its slope times dropout's factor, the saved norm
-// is the normalised row, and the saved deviation is its inverse.
+// in the first-level cache. For gelu the saved activation is its slope times dropout's factor, and for
+// relu a bit that says whether the value passed. The saved norm is the normalised row, and the saved
+// deviation is its inverse.
 #if defined(GRAFT_CPU_EPILOGUE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef GRAFT_CPU_EPILOGUE_INL
 #undef GRAFT_CPU_EPILOGUE_INL
@@ -53,6 +54,12 @@ class RowDropout {
   uint16_t* draws_;
 };
 
+// Where relu's saved bits for the vector at `column` are.
+HWY_INLINE uint8_t* passed_bits(float* saved, int64_t row, int64_t column, int width) {
+  const int64_t vector = row * divide_up(width, kLanes) + static_cast<uint64_t>(column) / kLanes;
+  return reinterpret_cast<uint8_t*>(saved) + vector * divide_up(kLanes, 8);
+}
+
 struct Activated {
   Floats value, slope;
 };
@@ -88,7 +95,11 @@ void activate_rows(const Epilogue& epilogue, const RowDropout dropout, int repli
         const Floats factors = dropout.factors(row - rows.begin, column);
         result = {result.value * factors, result.slope * factors};
       }
-      if (saved) lanes.store(result.slope, saved + at);
+      if (saved && kActivation == Activation::relu) {
+        hn::StoreMaskBits(kFloats, result.slope > zeros(), passed_bits(saved, row, column, width));
+      } else if (saved) {
+        lanes.store(result.slope, saved + at);
+      }
       lanes.store(residual ? result.value + lanes.load(residual + at) : result.value, values + at);
     });
   }
@@ -208,13 +219,23 @@ inline const float* epilogue_backward(Worker& worker, const Epilogue& epilogue,
     const int64_t start = first * width, size = few.size() * width;
     const float* given = gradients.output;
     if (epilogue.norm_gain) {
-      add_column_sums(gradients.norm_gain, given, epilogue.saved_norm, few, width);
-      add_column_sums(gradients.norm_shift, given, nullptr, few, width);
       float* before_norm = epilogue.residual ? gradients.residual : sum;
       normalise_backward(epilogue, given, few, width, before_norm);
+      add_column_sums(gradients.norm_gain, given, epilogue.saved_norm, few, width);
+      add_column_sums(gradients.norm_shift, given, nullptr, few, width);
       given = before_norm;
     }
-    if (epilogue.activation != Activation::none) {
+    if (epilogue.activation == Activation::relu) {
+      const Floats scale = splat(dropout_scale(epilogue.dropout.rate));
+      float* saved = epilogue.saved_activation;
+      for (int64_t row = first; row < few.end; ++row) {
+        for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
+          const auto passed = hn::LoadMaskBits(kFloats, passed_bits(saved, row, i, width));
+          lanes.store(hn::IfThenElseZero(passed, lanes.load(given + row * width + i) * scale),
+                      sum + row * width + i);
+        });
+      }
+    } else if (epilogue.activation == Activation::gelu) {
       const float* slope = epilogue.saved_activation;
       for_each_vector(size, [=](int64_t i, auto lanes) GRAFT_INLINE {
         lanes.store(lanes.load(given + start + i) * lanes.load(slope + start + i), sum + start + i);
