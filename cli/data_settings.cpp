@@ -15,9 +15,9 @@ void DataSettings::declare(Command& command) {
 
 Dataset DataSettings::read(int threads) {
   if (path.empty()) throw InputError("name a DATA file (--help lists the options)");
-  Dataset dataset = read_molecules(
-      path,
-      {targets, task.empty() ? std::nullopt : std::optional(from_name<Task>(task)), smiles_column, threads});
+  Dataset dataset =
+      read_molecules(path, {targets, task.empty() ? std::nullopt : std::optional(from_name<Task>(task)),
+                            smiles_column, threads, preferred_smiles_column});
   task = name_of(dataset.task);
   smiles_column = dataset.smiles_column;
   targets.clear();

@@ -14,7 +14,7 @@ struct DataSettings {
   std::string path;
   std::vector<std::string> targets;
   std::string task;
-  std::string smiles_column;
+  std::string smiles_column, preferred_smiles_column;
 };
 
 }  // namespace graft::cli

@@ -20,11 +20,17 @@ void DeviceSettings::declare_threads(Command& command) {
 }
 
 std::unique_ptr<Backend> DeviceSettings::open() {
-  const std::optional<std::string> no_gpu = kind == "cpu" ? std::nullopt : cuda_unavailable();
-  if (kind == "cuda" && no_gpu) throw std::runtime_error("no GPU can be used: " + *no_gpu);
-  auto backend = kind == "cpu" || no_gpu ? make_cpu_backend(threads) : make_cuda_backend();
+  std::unique_ptr<Backend> backend;
+  std::string reason;
+  try {
+    if (kind != "cpu") backend = make_cuda_backend();
+  } catch (const std::exception& failure) {
+    if (kind == "cuda") throw std::runtime_error(std::string("no GPU can be used: ") + failure.what());
+    reason = std::string(", since ") + failure.what();
+  }
+  if (!backend) backend = make_cpu_backend(threads);
   kind = backend->kind();
-  note("device: " + kind + " (" + backend->description() + ")" + (no_gpu ? ", since " + *no_gpu : ""));
+  note("device: " + kind + " (" + backend->description() + ")" + reason);
   return backend;
 }
 

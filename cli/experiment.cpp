@@ -31,21 +31,41 @@ Json all_metrics(const Scores& scores) {
   return values;
 }
 
+Json by_target(const Score& score, const Dataset& dataset) {
+  Json values;
+  for (size_t target = 0; target < dataset.targets.size(); ++target)
+    values[dataset.targets[target].name] = json_of(score.by_target[target]);
+  return values;
+}
+
+// Says so where scores are means over only some of the targets.
+std::string coverage(int fewest, int most, size_t targets) {
+  if (most == 0 || std::cmp_equal(fewest, targets)) return {};
+  return fmt::format(" ({}{} of {} targets)", fewest < most ? fmt::format("{} to ", fewest) : "", most,
+                     targets);
+}
+
 struct Summary {
   std::optional<double> mean, deviation;
   int runs = 0;  // those whose score is defined
+  std::string coverage;
 };
 
-Summary summarise(const Json& runs, const char* part) {
+Summary summarise(const Json& runs, const std::string& part, size_t targets) {
   std::vector<double> values;
+  std::vector<int> scored;
   for (const Json& run : runs) {
-    if (!run[part].is_null()) values.push_back(run[part]);
+    if (run[part].is_null()) continue;
+    values.push_back(run[part]);
+    scored.push_back(run[part + "_targets"]);
   }
-  Summary summary{.runs = static_cast<int>(values.size())};
+  if (values.empty()) return {};
+  Summary summary{.runs = static_cast<int>(values.size()),
+                  .coverage = coverage(std::ranges::min(scored), std::ranges::max(scored), targets)};
   double sum = 0, squares = 0;
   for (const double value : values) sum += value;
   for (const double value : values) squares += std::pow(value - sum / summary.runs, 2);
-  if (summary.runs > 0) summary.mean = sum / summary.runs;
+  summary.mean = sum / summary.runs;
   if (summary.runs > 1) summary.deviation = std::sqrt(squares / (summary.runs - 1));
   return summary;
 }
@@ -56,17 +76,19 @@ std::string describe(const Summary& summary, int runs) {
   if (summary.mean && runs > 1)
     text += summary.runs == runs ? fmt::format(" ({} seeds)", runs)
                                  : fmt::format(" ({} of {} seeds)", summary.runs, runs);
-  return text;
+  return text + summary.coverage;
 }
 
 }  // namespace
 
 Experiment::Experiment(RunSettings& settings)
     : settings_(settings),
-      dataset_(read_and_report(settings)),
+      folder_(settings),
       backend_(settings.device.open()),
-      metric_(resolve(settings, dataset_.task)),
-      folder_(settings.out, settings.seed, settings.overwrite) {}
+      dataset_(read_and_report(settings)),
+      metric_(resolve(settings, dataset_.task)) {
+  folder_.create();
+}
 
 const Split& Experiment::split(int64_t seed) {
   const auto kind = from_name<SplitKind>(settings_.split);
@@ -101,14 +123,10 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
 
   set_model(config, job.model);
   if (seed != settings_.seed) config.update({{"seed", seed}, {"repeat", 1}});
-  folder_.write_model(seed, trainer->checkpoint(), config);
-  folder_.write_history(seed, metric_, history);
-  folder_.write_split(seed, dataset_, split);
+  folder_.write_seed(seed, {trainer->checkpoint(), config, metric_, history, dataset_, split});
 
   const auto show = [&](const Score& score) {
-    const size_t targets = dataset_.targets.size();
-    const bool some = score.value && std::cmp_less(score.targets, targets);
-    return figure(score.value) + (some ? fmt::format(" ({} of {} tasks)", score.targets, targets) : "");
+    return figure(score.value) + coverage(score.targets, score.targets, dataset_.targets.size());
   };
   note(fmt::format("{}: valid {} {} at epoch {} of {}, test {}; {:.0f} graphs/s", label, to_string(metric_),
                    show(valid_score), best.number, history.size(), show(test_score), rate));
@@ -123,6 +141,8 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
                                  {"test", json_of(test_score.value)},
                                  {"valid_targets", valid_score.targets},
                                  {"test_targets", test_score.targets},
+                                 {"valid_by_target", by_target(valid_score, dataset_)},
+                                 {"test_by_target", by_target(test_score, dataset_)},
                                  {"valid_metrics", all_metrics(best.valid)},
                                  {"test_metrics", all_metrics(test)},
                                  {"best_epoch", best.number},
@@ -132,7 +152,8 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
 }
 
 void Experiment::finish() {
-  const Summary valid = summarise(runs_, "valid"), test = summarise(runs_, "test");
+  const size_t targets = dataset_.targets.size();
+  const Summary valid = summarise(runs_, "valid", targets), test = summarise(runs_, "test", targets);
   const std::string architecture = runs_[0]["arch"];
   const double seconds = watch_.seconds();
   folder_.write_result({{"format_version", kResultFormat},

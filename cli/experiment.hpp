@@ -34,10 +34,10 @@ class Experiment {
  private:
   Stopwatch watch_;
   const RunSettings& settings_;
-  Dataset dataset_;
+  RunFolder folder_;  // this and the device can refuse before the data is read
   std::unique_ptr<Backend> backend_;
+  Dataset dataset_;
   Metric metric_;
-  RunFolder folder_;
   NodeEncodings encodings_;
   std::optional<Split> split_;
   Json runs_ = Json::array();

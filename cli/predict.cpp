@@ -25,6 +25,11 @@ void run_predict(PredictSettings& settings) {
   const Checkpoint checkpoint = load_checkpoint(model);
   if (fs::exists(settings.out) && fs::equivalent(settings.out, model))
     throw InputError("--out would replace the model");
+  if (settings.out == "-") settings.out = "/dev/stdout";
+  for (const auto& [name, classes] : checkpoint.labels.targets) {
+    if (checkpoint.labels.task == Task::binary && classes.at(1) != "1")
+      note(fmt::format("pred_{} is the probability of \"{}\"", name, classes[1]));
+  }
   const auto backend = settings.device.open();
   const int threads = settings.device.threads;
   const Stopwatch watch;
@@ -46,6 +51,8 @@ void run_predict(PredictSettings& settings) {
   report(settings.data, written.notes, written.skipped, "the error column");
   note(fmt::format("{}: {} rows, {} of them without a prediction", settings.out, written.rows,
                    written.skipped.size()));
+  if (std::ssize(written.skipped) == written.rows && written.rows > 0)
+    throw InputError(settings.data + ": no row could be predicted");
 }
 
 }  // namespace
@@ -55,7 +62,7 @@ void add_predict(Program& program) {
   const auto settings = std::make_shared<PredictSettings>();
   command.text("MODEL", settings->model, "A run's folder, or its model.safetensors");
   command.text("DATA", settings->data, "A CSV of SMILES, plain or gzipped");
-  command.text("--out", settings->out, "The CSV to write");
+  command.text("--out", settings->out, "The CSV to write, or - for standard output");
   for (const char* name : {"MODEL", "DATA", "--out"}) command.require(name);
   command.text("--smiles-column", settings->smiles_column, "Default: found by its name or its contents");
   command.number("--batch-size", settings->batch_size, {1, 1 << 20}, "Graphs in a pass");

@@ -15,17 +15,58 @@ namespace fs = std::filesystem;
 
 constexpr const char *kResult = "result.json", *kModel = "model.safetensors", *kConfig = "config.json";
 constexpr const char *kHistory = "history.csv", *kSplit = "split.csv", *kTrials = "trials.jsonl";
+constexpr const char* kRunFiles[]{kResult, kModel, kConfig, kHistory, kSplit, kTrials};
+constexpr const char* kPendingSuffix = ".new";
 constexpr std::string_view kSeedPrefix = "seed-";
 
-// Only a run's own files go, so that no two runs mix in one folder.
-void remove_run(const fs::path& folder) {
-  for (const char* name : {kResult, kModel, kConfig, kHistory, kSplit, kTrials}) fs::remove(folder / name);
+fs::path seed_folder(const fs::path& root, int64_t seed) {
+  return root / fmt::format("{}{}", kSeedPrefix, seed);
 }
 
 // Such a folder holds what a later seed of a run wrote, and no finished run of its own.
-bool is_seed_folder(const fs::directory_entry& entry) {
-  return entry.is_directory() && entry.path().filename().string().starts_with(kSeedPrefix) &&
-         !fs::exists(entry.path() / kResult);
+bool is_seed_folder(const fs::path& folder) {
+  const std::string name = folder.filename();
+  return name.starts_with(kSeedPrefix) && name.size() > kSeedPrefix.size() &&
+         name.find_first_not_of("0123456789", kSeedPrefix.size()) == std::string::npos &&
+         !fs::exists(folder / kResult);
+}
+
+// result.json comes first, so that it is the first to go.
+std::vector<fs::path> run_files_in(const fs::path& root) {
+  std::vector<fs::path> folders{root}, files;
+  if (!fs::is_directory(root)) return files;
+  for (const fs::path& entry : fs::directory_iterator(root)) {
+    if (is_seed_folder(entry)) folders.push_back(entry);
+  }
+  for (const fs::path& folder : folders) {
+    for (const char* name : kRunFiles) {
+      if (fs::exists(folder / name)) files.push_back(folder / name);
+    }
+  }
+  return files;
+}
+
+std::string history_text(Metric metric, std::span<const EpochRecord> history) {
+  std::string text =
+      fmt::format("epoch,steps,learning_rate,train_loss,valid_{},seconds\n", to_string(metric));
+  for (const auto& [epoch, seconds] : history) {
+    const std::optional<double> valid = epoch.valid.metrics.at(metric).value;
+    text += fmt::format("{},{},{:.6g},{},{},{:.3f}\n", epoch.number, epoch.steps, epoch.learning_rate,
+                        epoch.loss, valid ? fmt::to_string(*valid) : "", seconds);
+  }
+  return text;
+}
+
+std::string split_text(const Dataset& dataset, const Split& split) {
+  std::vector<const char*> parts(dataset.graphs.size(), "train");
+  for (const int graph : split.valid) parts[graph] = "valid";
+  for (const int graph : split.test) parts[graph] = "test";
+  std::string text = "line,part,smiles\n";
+  for (size_t graph = 0; graph < parts.size(); ++graph) {
+    text += csv_line(
+        std::array{std::to_string(dataset.lines[graph]), std::string(parts[graph]), dataset.smiles[graph]});
+  }
+  return text;
 }
 
 }  // namespace
@@ -40,63 +81,58 @@ std::string json_text(const Json& value) {
 
 Json json_of(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
-RunFolder::RunFolder(fs::path root, int64_t first_seed, bool overwrite)
-    : root_(std::move(root)), first_seed_(first_seed) {
+RunFolder::RunFolder(const RunSettings& settings)
+    : root_(settings.out), first_seed_(settings.seed), earlier_(run_files_in(root_)) {
+  for (const fs::path& file : earlier_) {
+    if (std::error_code absent; fs::equivalent(file, settings.data.path, absent))
+      throw InputError(fmt::format("{}: the run would replace its data; give another --out", file.string()));
+  }
+  for (int64_t seed = first_seed_ + 1; seed < first_seed_ + settings.repeat; ++seed) {
+    if (const fs::path folder = seed_folder(root_, seed); fs::exists(folder / kResult))
+      throw InputError(fmt::format("{} holds a run of its own; give another --out", folder.string()));
+  }
+  if (!earlier_.empty() && !settings.overwrite) {
+    throw InputError(fmt::format("{} exists; give --overwrite to replace that run, or another --out",
+                                 earlier_.front().string()));
+  }
+}
+
+void RunFolder::create() const {
   std::error_code error;
   fs::create_directories(root_, error);
   if (error)
     throw InputError(fmt::format("{}: cannot be made a folder: {}", root_.string(), error.message()));
-  if (!overwrite && (fs::exists(root_ / kResult) || fs::exists(root_ / kModel))) {
-    throw InputError(fmt::format("{} already holds a run; give --overwrite to replace it, or another --out",
-                                 root_.string()));
-  }
   const AtomicFile writable(root_ / kResult);  // fails now, and not after the training
+  for (const std::string name : kRunFiles) fs::remove(root_ / (name + kPendingSuffix));  // of a failed run
 }
 
-// An earlier run stays until this one has something to write.
-fs::path RunFolder::file(int64_t seed, const char* name) {
-  if (!std::exchange(cleared_, true)) {
-    remove_run(root_);
-    for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
-      if (!is_seed_folder(entry)) continue;
-      remove_run(entry);
-      if (fs::is_empty(entry)) fs::remove(entry);
-    }
-  }
-  const fs::path folder = seed == first_seed_ ? root_ : root_ / fmt::format("{}{}", kSeedPrefix, seed);
+fs::path RunFolder::file(int64_t seed, const std::string& name) const {
+  const fs::path folder = seed == first_seed_ ? root_ : seed_folder(root_, seed);
   fs::create_directories(folder);
-  return folder / name;
+  return folder / (earlier_.empty() ? name : name + kPendingSuffix);
 }
 
-void RunFolder::write_model(int64_t seed, const Checkpoint& checkpoint, const Json& config) {
-  save_checkpoint(file(seed, kModel), checkpoint);
-  write_file(file(seed, kConfig), json_text(config));
-}
-
-void RunFolder::write_history(int64_t seed, Metric metric, std::span<const EpochRecord> history) {
-  std::string text =
-      fmt::format("epoch,steps,learning_rate,train_loss,valid_{},seconds\n", to_string(metric));
-  for (const auto& [epoch, seconds] : history) {
-    const std::optional<double> valid = epoch.valid.metrics.at(metric).value;
-    text += fmt::format("{},{},{:.6g},{},{},{:.3f}\n", epoch.number, epoch.steps, epoch.learning_rate,
-                        epoch.loss, valid ? fmt::to_string(*valid) : "", seconds);
+void RunFolder::replace_earlier_run() {
+  for (const fs::path& file : std::exchange(earlier_, {})) {
+    fs::remove(file);
+    const fs::path folder = file.parent_path();
+    if (fs::is_empty(folder)) fs::remove(folder);
   }
-  write_file(file(seed, kHistory), text);
-}
-
-void RunFolder::write_split(int64_t seed, const Dataset& dataset, const Split& split) {
-  std::vector<const char*> parts(dataset.graphs.size(), "train");
-  for (const int graph : split.valid) parts[graph] = "valid";
-  for (const int graph : split.test) parts[graph] = "test";
-  std::string text = "line,part,smiles\n";
-  for (size_t graph = 0; graph < parts.size(); ++graph) {
-    text += csv_line(
-        std::array{std::to_string(dataset.lines[graph]), std::string(parts[graph]), dataset.smiles[graph]});
+  for (const std::string name : kRunFiles) {
+    const fs::path pending = root_ / (name + kPendingSuffix);
+    if (fs::exists(pending)) fs::rename(pending, root_ / name);
   }
-  write_file(file(seed, kSplit), text);
 }
 
-void RunFolder::write_trials(int64_t seed, const std::string& lines) {
+void RunFolder::write_seed(int64_t seed, const SeedOutput& output) {
+  save_checkpoint(file(seed, kModel), output.checkpoint);
+  write_file(file(seed, kConfig), json_text(output.config));
+  write_file(file(seed, kHistory), history_text(output.metric, output.history));
+  write_file(file(seed, kSplit), split_text(output.dataset, output.split));
+  if (!earlier_.empty()) replace_earlier_run();
+}
+
+void RunFolder::write_trials(int64_t seed, const std::string& lines) const {
   write_file(file(seed, kTrials), lines);
 }
 

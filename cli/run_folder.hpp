@@ -4,9 +4,7 @@
 #include <filesystem>
 #include <span>
 
-#include "cli/command.hpp"
-#include "data/split.hpp"
-#include "engine/trainer.hpp"
+#include "cli/run_settings.hpp"
 
 namespace graft::cli {
 
@@ -19,26 +17,37 @@ std::string json_line(const Json& value);
 std::string json_text(const Json& value);
 Json json_of(std::optional<double> value);
 
+struct SeedOutput {
+  const Checkpoint& checkpoint;
+  const Json& config;
+  Metric metric;
+  std::span<const EpochRecord> history;
+  const Dataset& dataset;
+  const Split& split;
+};
+
 class RunFolder {
  public:
-  // Throws InputError if the folder holds a finished run that may not be replaced, or cannot be written.
-  RunFolder(std::filesystem::path root, int64_t first_seed, bool overwrite);
+  // Writes nothing yet. Throws InputError where the run would replace a file that it may not.
+  explicit RunFolder(const RunSettings& settings);
+  // Throws InputError where the folder cannot be written.
+  void create() const;
 
   const std::filesystem::path& root() const { return root_; }
 
   // The first seed's files lie in the folder itself, and each later one's in a subfolder.
-  void write_model(int64_t seed, const Checkpoint& checkpoint, const Json& config);
-  void write_history(int64_t seed, Metric metric, std::span<const EpochRecord> history);
-  void write_split(int64_t seed, const Dataset& dataset, const Split& split);
-  void write_trials(int64_t seed, const std::string& lines);
+  void write_seed(int64_t seed, const SeedOutput& output);
+  void write_trials(int64_t seed, const std::string& lines) const;
   void write_result(const Json& result) const;
 
  private:
-  std::filesystem::path file(int64_t seed, const char* name);
+  std::filesystem::path file(int64_t seed, const std::string& name) const;
+  void replace_earlier_run();
 
   std::filesystem::path root_;
   int64_t first_seed_;
-  bool cleared_ = false;
+  // An earlier run's files. While they stand, ours are written beside them under another name.
+  std::vector<std::filesystem::path> earlier_;
 };
 
 }  // namespace graft::cli

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "cli/console.hpp"
 #include "engine/names.hpp"
 
 namespace graft::cli {
@@ -28,21 +29,50 @@ constexpr SizeOption kSizeOptions[]{
     {"--ffn-width", "ffn_width", "Of the FFN's hidden layer (default: the scale's)", &ModelSize::ffn_width,
      kMaxWidth}};
 
-// A config is fully resolved, so a flag must also displace the values that followed from its old one.
-void drop_displaced(const Command& command, Json& values) {
-  const auto drop = [&](bool displaced, std::initializer_list<const char*> keys) {
-    for (const char* key : keys) {
-      if (displaced) values.erase(key);
-    }
+std::string default_readout(Task task) { return task == Task::regression ? "sum" : "mean"; }
+std::string default_loss(Task task) { return std::string(task == Task::regression ? "mse" : name_of(task)); }
+
+// A config is fully resolved, so a flag also displaces the defaults that followed from its old value.
+void drop_displaced(const Command& command, DataSettings& data, Json& values) {
+  const auto drop_default = [&](const char* key, const Json& implied) {
+    if (values[key] == implied) values.erase(key);
   };
   if (command.given("--arch") && values.contains("arch")) {
     const ModelSize implied = size_of(parse_architecture(values["arch"].get<std::string>()).scale());
-    for (const SizeOption& option : kSizeOptions)
-      drop(values[option.key] == implied.*option.member, {option.key});
+    for (const SizeOption& option : kSizeOptions) drop_default(option.key, implied.*option.member);
   }
-  drop(command.given("--target") || command.given("--task"), {"task", "loss", "readout"});
-  drop(command.given("DATA"), {"smiles_column"});
-  drop(command.given("--epochs"), {"steps"});
+  const bool other_targets = command.given("--target") && values["target"] != Json(data.targets);
+  if ((other_targets || command.given("--task")) && values["task"].is_string()) {
+    const Task task = from_name<Task>(values["task"].get<std::string>());
+    drop_default("loss", default_loss(task));
+    drop_default("readout", default_readout(task));
+    values.erase("task");
+  }
+  if (command.given("DATA") && values["smiles_column"].is_string()) {
+    data.preferred_smiles_column = values["smiles_column"];
+    values.erase("smiles_column");
+  }
+  if (command.given("--epochs")) values.erase("steps");
+}
+
+void load_config(Command& command, RunSettings& settings, const char* section) {
+  const std::string& config = settings.config;
+  std::ifstream file(config);
+  try {
+    if (!file) throw InputError(std::generic_category().message(errno));
+    if (std::filesystem::is_directory(config)) throw InputError("it is a folder; name its config.json");
+    Json values = Json::parse(file);
+    if (section != nullptr && values.contains(section)) values = Json(values[section]);
+    if (values.value("format_version", kConfigFormat) != kConfigFormat)
+      throw InputError("it is from a later graft");
+    for (const char* key : {"format_version", "search"}) values.erase(key);
+    drop_displaced(command, settings.data, values);
+    command.fill_from(values);
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: not a JSON object of options: {}", config, error.what()));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", config, error.what()));
+  }
 }
 
 }  // namespace
@@ -51,7 +81,7 @@ void RunSettings::declare(Command& command) {
   data.declare(command);
   command.text("--out", out, "The folder for the model and the results");
   command.require("--out");
-  command.flag("--overwrite", overwrite, "Replace a finished run in that folder");
+  command.flag("--overwrite", overwrite, "Replace an earlier run in that folder");
   command.text("--config", config, "A run's config.json; other options take precedence");
   command.choice("--split", split, names_of(SplitKind{}), "How to make the 80/10/10 split");
   command.number("--seed", seed, {0, 1e15}, "Of the split, the weights and every draw");
@@ -81,40 +111,31 @@ void RunSettings::declare(Command& command) {
   command.number("--steps", schedule.steps, {1, 4e9}, "In place of --epochs");
 }
 
-void RunSettings::load_config(Command& command, const std::string& section) const {
+void RunSettings::complete(Command& command, const char* section) {
   if (command.given("--epochs") && command.given("--steps"))
     throw InputError("give --epochs or --steps, not both");
-  if (config.empty()) return;
-  std::ifstream file(config);
-  try {
-    if (!file) throw InputError(std::generic_category().message(errno));
-    if (std::filesystem::is_directory(config)) throw InputError("it is a folder; name its config.json");
-    Json values = Json::parse(file);
-    if (values.contains(section)) values = Json(values[section]);
-    if (values.value("format_version", kConfigFormat) != kConfigFormat)
-      throw InputError("it is from a later graft");
-    for (const char* key : {"format_version", "search"}) values.erase(key);
-    drop_displaced(command, values);
-    command.fill_from(values);
-  } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{}: not a JSON object of options: {}", config, error.what()));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", config, error.what()));
+  std::vector<std::string> typed{"--queries", "--probe-size", "--probe-chunk", "--radius"};
+  std::erase_if(typed, [&](const std::string& flag) { return !command.given(flag); });
+  if (!config.empty()) load_config(command, *this, section);
+
+  if (dropout.size() == 1) dropout.resize(3, dropout[0]);
+  if (dropout.size() != 3) throw InputError("--dropout takes one rate, or three: attention,FFN,GNN");
+  if (method == "adam") method = "adamw";
+  optimizer.method = from_name<Method>(method);
+  for (const std::string& flag : typed) {
+    if (optimizer.backpropagates() || (flag == "--radius" && optimizer.method != Method::szo))
+      note(fmt::format("{} has no effect with --optimizer {}", flag, method));
   }
 }
 
 void RunSettings::resolve(Task task) {
   const bool regression = task == Task::regression;
   data.path = std::filesystem::absolute(data.path).lexically_normal();
-  if (readout.empty()) readout = regression ? "sum" : "mean";
-  if (loss.empty()) loss = regression ? "mse" : name_of(task);
+  if (readout.empty()) readout = default_readout(task);
+  if (loss.empty()) loss = default_loss(task);
   if (regression ? loss != "mse" && loss != "mae" : loss != name_of(task)) {
     throw InputError(fmt::format("--loss {} does not suit a {} task", loss, name_of(task)));
   }
-  if (dropout.size() == 1) dropout.resize(3, dropout[0]);
-  if (dropout.size() != 3) throw InputError("--dropout takes one rate, or three: attention,FFN,GNN");
-  if (method == "adam") method = "adamw";
-  optimizer.method = from_name<Method>(method);
   // A CPU thread takes whole probes, and more of them would only crowd its cache.
   if (optimizer.probe_chunk == 0)
     optimizer.probe_chunk = device.kind == "cuda" ? kGpuProbeChunk : (device.threads + 1) / 2 * 2;
@@ -122,12 +143,19 @@ void RunSettings::resolve(Task task) {
     throw InputError("--probe-chunk must be even, since probes come in pairs");
 }
 
-TrainingJob RunSettings::job(const Architecture& architecture, int64_t run_seed) const {
-  ModelConfig model{architecture, size_of(architecture.scale()), from_name<Readout>(readout), mask_hops};
+ModelConfig RunSettings::sized(const Architecture& architecture) const {
+  ModelConfig model{
+      .architecture = architecture, .size = size_of(architecture.scale()), .mask_hops = mask_hops};
   for (const SizeOption& option : kSizeOptions) {
     if (size.*option.member > 0) model.size.*option.member = size.*option.member;
   }
   check(model);
+  return model;
+}
+
+TrainingJob RunSettings::job(const Architecture& architecture, int64_t run_seed) const {
+  ModelConfig model = sized(architecture);
+  model.readout = from_name<Readout>(readout);
   return {model,
           {from_name<LossKind>(loss),
            {dropout[0], dropout[1], dropout[2]},

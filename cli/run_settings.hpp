@@ -13,12 +13,13 @@ inline constexpr Bounds kEpochBounds{1, 1e7};
 struct RunSettings {
   // Ends with the options of the schedule, so that a command can add its own there.
   void declare(Command& command);
-  // Applies --config, or its part under `section` where it has one.
-  void load_config(Command& command, const std::string& section) const;
+  // Applies --config, or its part under `section` where it has one, and checks what needs no data.
+  void complete(Command& command, const char* section = nullptr);
   // Settles the defaults that depend on the task and the device.
   void resolve(Task task);
 
   // Throws InputError where the sizes do not suit the architecture.
+  ModelConfig sized(const Architecture& architecture) const;
   TrainingJob job(const Architecture& architecture, int64_t run_seed) const;
 
   DataSettings data;

@@ -49,6 +49,9 @@ class Trials {
     return outcome;
   }
 
+  // ROC-AUC is undefined where the validation part lacks a class.
+  bool ranks_by_cross_entropy() const { return ranks_by_cross_entropy_; }
+
  private:
   double train(const std::string& label, const Trial& trial, int epochs, Json& line) {
     TrainingJob job = settings_.job(trial.architecture, seed_);
@@ -57,7 +60,11 @@ class Trials {
     const Trainer& trainer = *training.trainer;
     if (!trainer.merit())
       throw InputError("the validation part has no label to search by; try another seed or split");
-    line.update({{"valid", json_of(trainer.best_epoch().valid.metrics.at(experiment_.metric()).value)},
+    const Scores& scores = trainer.best_epoch().valid;
+    const std::optional<double> valid = scores.metrics.at(experiment_.metric()).value;
+    ranks_by_cross_entropy_ = !valid;
+    line.update({{"valid", json_of(valid)},
+                 {"valid_cross_entropy", json_of(scores.cross_entropy)},
                  {"best_epoch", trainer.best_epoch().number},
                  {"epochs", training.history.size()},
                  {"parameters", trainer.parameters()}});
@@ -70,10 +77,11 @@ class Trials {
   int64_t seed_;
   int count_;
   std::string lines_;
+  bool ranks_by_cross_entropy_ = false;
   Stopwatch watch_;
 };
 
-Json report_surrogates(const EgtasResult& result, Metric metric) {
+Json report_surrogates(const EgtasResult& result, Metric metric, bool by_cross_entropy) {
   Json reports = Json::array();
   for (const auto& [surrogate, mse, tau] : result.reports) {
     note(fmt::format("surrogate {:16} cross-validated MSE {}, Kendall's tau {}{}", surrogate_name(surrogate),
@@ -82,11 +90,13 @@ Json report_surrogates(const EgtasResult& result, Metric metric) {
         {{"name", surrogate_name(surrogate)}, {"mse", json_of(mse)}, {"kendall_tau", json_of(tau)}});
   }
   note("winner: " + to_string(result.winner));
-  return {{"trials", result.trials.size()},
-          {"surrogates", reports},
-          {"surrogate", surrogate_name(result.surrogate)},
-          {"predicted_score", higher_is_better(metric) ? result.predicted_score : -result.predicted_score},
-          {"winner_trial", result.winner_trial ? Json(*result.winner_trial) : Json()}};
+  return {
+      {"trials", result.trials.size()},
+      {"surrogates", reports},
+      {"surrogate", surrogate_name(result.surrogate)},
+      {"ranked_by", by_cross_entropy ? "cross_entropy" : to_string(metric)},
+      {"predicted_score", result.predicted_score * (higher_is_better(metric) && !by_cross_entropy ? 1 : -1)},
+      {"winner_trial", result.winner_trial ? Json(*result.winner_trial) : Json()}};
 }
 
 // What `graft train` needs to repeat the final run, with the search's own options beside it.
@@ -99,7 +109,7 @@ Json final_config(const Command& command, const SearchSettings& settings, int64_
 }
 
 void search(Command& command, SearchSettings& settings) {
-  settings.load_config(command, "search");
+  settings.complete(command, "search");
   SearchSpace space = SearchSpace::paper().restricted_by(settings.space);
   Experiment experiment(settings);
   if (settings.device.kind == "cpu" && !names_gene(settings.space, Gene::scale)) {
@@ -108,7 +118,7 @@ void search(Command& command, SearchSettings& settings) {
   }
   settings.space = to_string(space);
   const std::vector<Architecture> models = space.models();
-  for (const Architecture& model : models) settings.job(model, 0);  // refuses sizes that some GNN cannot take
+  for (const Architecture& model : models) settings.sized(model);  // refuses sizes that some GNN cannot take
 
   for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
     const Split& split = experiment.split(seed);
@@ -117,7 +127,7 @@ void search(Command& command, SearchSettings& settings) {
     const EgtasResult result =
         search_egtas(space, {settings.samples, settings.schedule.epochs, static_cast<uint64_t>(seed)},
                      std::bind_front(&Trials::advance, &trials));
-    const Json summary = report_surrogates(result, experiment.metric());
+    const Json summary = report_surrogates(result, experiment.metric(), trials.ranks_by_cross_entropy());
     TrainingJob job = settings.job(result.winner, seed);
     job.schedule.epochs = settings.final_epochs;
     job.schedule.steps = 0;

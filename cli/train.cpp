@@ -10,8 +10,9 @@ struct TrainSettings : RunSettings {
 };
 
 void train(Command& command, TrainSettings& settings) {
-  settings.load_config(command, "train");
+  settings.complete(command);
   const Architecture architecture = parse_architecture(settings.architecture);
+  settings.sized(architecture);  // refuses bad sizes before the data is read
   Experiment experiment(settings);
   for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
     experiment.train_and_keep(settings.job(architecture, seed), experiment.split(seed), config_of(command));

@@ -20,9 +20,10 @@ constexpr int kMostSuggestedNumberClasses = 10;
 
 // -1 for a word that means no, 1 for one that means yes, otherwise 0.
 int polarity(std::string_view spelling) {
-  constexpr std::array<std::string_view, 9> kYes{"true",     "t",   "yes", "y",    "active",
-                                                 "positive", "pos", "+",   "toxic"};
-  constexpr std::array<std::string_view, 8> kNo{"false", "f", "no", "n", "inactive", "negative", "neg", "-"};
+  constexpr std::array<std::string_view, 10> kYes{"true",     "t",   "yes", "y",     "active",
+                                                  "positive", "pos", "+",   "toxic", "high"};
+  constexpr std::array<std::string_view, 9> kNo{"false",    "f",   "no", "n",  "inactive",
+                                                "negative", "neg", "-",  "low"};
   const std::string word = folded(spelling);
   return static_cast<int>(std::ranges::count(kYes, word) - std::ranges::count(kNo, word));
 }

@@ -138,7 +138,7 @@ void note_repeats(Dataset& dataset) {
 }
 
 Dataset read_table(const std::filesystem::path& path, const ReadOptions& options) {
-  MoleculeRows rows(path, {.required = options.smiles_column}, options.threads);
+  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.threads);
   const TableLayout& layout = rows.layout();
   Dataset dataset{.graphs = GraphSet(molecule_schema()), .smiles_column = layout.names[layout.smiles_column]};
   std::vector<LabelColumn> targets = read_rows(rows, label_positions(layout, options.targets), dataset);

@@ -15,7 +15,8 @@ struct ReadOptions {
   std::vector<std::string> targets;
   std::optional<Task> task;
   std::string smiles_column;
-  int threads = 1;  // the result does not depend on it
+  int threads = 1;                      // the result does not depend on it
+  std::string preferred_smiles_column;  // a hint: the file need not have it
 };
 
 // Throws InputError, naming the file, where nothing could be learned from it.

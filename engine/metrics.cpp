@@ -16,12 +16,20 @@ class Mean {
     ++count_;
   }
   std::optional<double> value() const { return count_ > 0 ? std::optional(sum_ / count_) : std::nullopt; }
-  Score score() const { return {value(), count_}; }
+  int count() const { return count_; }
 
  private:
   double sum_ = 0;
   int count_ = 0;
 };
+
+using TargetScores = std::vector<std::optional<double>>;
+
+Score mean_of(TargetScores by_target) {
+  Mean mean;
+  for (const std::optional<double> value : by_target) mean.add(value);
+  return {mean.value(), mean.count(), std::move(by_target)};
+}
 
 double surprise(double probability) {
   return -std::log(std::max(probability, std::numeric_limits<double>::min()));
@@ -44,31 +52,39 @@ std::vector<Column> columns_of(size_t targets, std::span<const double> labels,
 }
 
 Scores score_binary(const std::vector<Column>& columns) {
-  Mean auc, accuracy, entropy;
+  TargetScores auc, accuracy;
+  Mean entropy;
   for (const auto& [labels, predictions] : columns) {
     Mean right;
     for (size_t i = 0; i < labels.size(); ++i) {
       right.add((predictions[i] > 0.5) == (labels[i] == 1));
       entropy.add(surprise(labels[i] == 1 ? predictions[i] : 1 - predictions[i]));
     }
-    auc.add(roc_auc(labels, predictions));
-    accuracy.add(right.value());
+    auc.push_back(roc_auc(labels, predictions));
+    accuracy.push_back(right.value());
   }
-  return {{{Metric::roc_auc, auc.score()}, {Metric::accuracy, accuracy.score()}}, entropy.value()};
+  return {{{Metric::roc_auc, mean_of(auc)}, {Metric::accuracy, mean_of(accuracy)}}, entropy.value()};
 }
 
-Scores score_regression(const std::vector<Column>& columns) {
-  Mean rmse, mae;
+// A target that was constant in training is predicted without error, which would flatter the others' mean.
+Scores score_regression(std::vector<Column> columns, std::span<const TargetScaling> scaling) {
+  const auto varies = [](const TargetScaling& target) { return target.scale != 0; };
+  if (std::ranges::any_of(scaling, varies)) {
+    for (size_t target = 0; target < scaling.size(); ++target) {
+      if (!varies(scaling[target])) columns[target] = {};
+    }
+  }
+  TargetScores rmse, mae;
   for (const auto& [labels, predictions] : columns) {
     Mean squared, absolute;
     for (size_t i = 0; i < labels.size(); ++i) {
       squared.add((predictions[i] - labels[i]) * (predictions[i] - labels[i]));
       absolute.add(std::abs(predictions[i] - labels[i]));
     }
-    if (squared.value()) rmse.add(std::sqrt(*squared.value()));
-    mae.add(absolute.value());
+    rmse.push_back(squared.value() ? std::optional(std::sqrt(*squared.value())) : std::nullopt);
+    mae.push_back(absolute.value());
   }
-  return {{{Metric::rmse, rmse.score()}, {Metric::mae, mae.score()}}};
+  return {{{Metric::rmse, mean_of(rmse)}, {Metric::mae, mean_of(mae)}}};
 }
 
 Scores score_classes(size_t classes, std::span<const double> labels, std::span<const double> predictions) {
@@ -84,9 +100,8 @@ Scores score_classes(size_t classes, std::span<const double> labels, std::span<c
     entropy.add(surprise(probabilities[label]));
   }
   for (const Mean& recall : recalls) balanced.add(recall.value());
-  const int targets = right.value() ? 1 : 0;
-  return {{{Metric::accuracy, {right.value(), targets}},
-           {Metric::balanced_accuracy, {balanced.value(), targets}}},
+  return {{{Metric::accuracy, mean_of({right.value()})},
+           {Metric::balanced_accuracy, mean_of({balanced.value()})}},
           entropy.value()};
 }
 
@@ -119,7 +134,7 @@ std::optional<double> roc_auc(std::span<const double> labels, std::span<const do
 Scores score(const LabelSpace& space, std::span<const double> labels, std::span<const double> predictions) {
   if (space.task == Task::multiclass) return score_classes(space.outputs(), labels, predictions);
   const std::vector<Column> columns = columns_of(space.targets.size(), labels, predictions);
-  return space.task == Task::binary ? score_binary(columns) : score_regression(columns);
+  return space.task == Task::binary ? score_binary(columns) : score_regression(columns, space.scaling);
 }
 
 }  // namespace graft

@@ -21,6 +21,7 @@ Metric main_metric(LossKind loss);
 struct Score {
   std::optional<double> value;  // the mean over the targets for which it is defined
   int targets = 0;              // how many those are
+  std::vector<std::optional<double>> by_target;
 };
 
 struct Scores {

@@ -20,6 +20,15 @@ TrainingJob fitted_to(TrainingJob job, const Dataset& dataset, const LabelSpace&
   return job;
 }
 
+std::vector<int> labelled_among(std::vector<int> graphs, const Dataset& dataset) {
+  const size_t targets = dataset.targets.size();
+  std::erase_if(graphs, [&](int graph) {
+    return std::ranges::all_of(std::span(dataset.labels).subspan(graph * targets, targets),
+                               [](double label) { return std::isnan(label); });
+  });
+  return graphs;
+}
+
 int64_t count_steps(const Schedule& schedule, int64_t graphs) {
   const int64_t per_epoch = (graphs + schedule.batch_size - 1) / schedule.batch_size;
   const int64_t steps = schedule.steps > 0 ? schedule.steps : schedule.epochs * per_epoch;
@@ -42,13 +51,14 @@ Trainer::Trainer(Backend& backend, const Dataset& dataset, const NodeEncodings& 
                  const TrainingJob& job)
     : dataset_(dataset),
       split_(split),
+      trained_(labelled_among(split.train, dataset)),
       labels_(label_space(dataset, split.train)),
       encoded_labels_(labels_.encode(dataset.labels)),
       job_(fitted_to(job, dataset, labels_)),
       runner_(backend, job_.model,
               {&dataset.graphs, &encodings, encoded_labels_, static_cast<int>(dataset.targets.size())},
               job.schedule.batch_size, job.step),
-      total_steps_(count_steps(job.schedule, std::ssize(split.train))) {
+      total_steps_(count_steps(job.schedule, std::ssize(trained_))) {
   runner_.set_weights(runner_.parameters().initial_weights(job.step.seed));
 }
 
@@ -61,7 +71,7 @@ double Trainer::take_finite_loss() {
 
 Epoch Trainer::train_epoch(const std::function<void(int graphs)>& on_step) {
   const Schedule& schedule = job_.schedule;
-  std::vector<int> order = split_.train;
+  std::vector<int> order = trained_;
   Random(job_.step.seed, Purpose::batch_order, ++epoch_).shuffle(order);
   Epoch epoch{.number = epoch_};
   const int64_t first_step = step_;

@@ -71,6 +71,7 @@ class Trainer {
 
   const Dataset& dataset_;
   const Split& split_;
+  std::vector<int> trained_;  // the training part, less the graphs that have no label
   LabelSpace labels_;
   std::vector<float> encoded_labels_;
   TrainingJob job_;

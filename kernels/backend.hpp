@@ -33,7 +33,7 @@ struct Workload {
   int heads = 0;
   int head_width = 0;
   int edge_table_rows = 0;
-  int gine_width = 0;  // of an aggregation with an edge table
+  int gine_width = 0;       // of an aggregation with an edge table
   size_t upload_bytes = 0;  // uploaded for one step
 
   bool operator==(const Workload&) const = default;
@@ -54,7 +54,7 @@ class Backend {
   virtual size_t scratch_bytes(const Workload& workload) const = 0;
   // Replaces the scratch memory, which ends the life of all recordings.
   virtual void reserve(const Workload& workload) = 0;
-  virtual DeviceMemory allocate(size_t bytes) = 0;
+  virtual DeviceMemory allocate(size_t bytes) = 0;  // this and reserve() throw std::bad_alloc
 
   // `host` may be reused at once. Uploads within Workload::upload_bytes a step do not drain the device.
   virtual void upload(void* device, const void* host, size_t bytes) = 0;

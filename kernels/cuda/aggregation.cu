@@ -108,6 +108,8 @@ void aggregate_backward(Queue queue, const Aggregation& op, const AggregationGra
   if (has_table) add_edge_table_gradient(queue, op.graphs, op.width, edge_gradient, gradients.edge_table);
 }
 
-size_t aggregation_scratch(const Workload& workload) { return edge_table_scratch(workload, workload.gine_width); }
+size_t aggregation_scratch(const Workload& workload) {
+  return edge_table_scratch(workload, workload.gine_width);
+}
 
 }  // namespace graft::cuda

@@ -15,6 +15,9 @@ namespace {
 
 using cuda::check;
 
+// For what the driver allocates later: kernels on their first launch, and recordings.
+constexpr size_t kDriverMargin = size_t{256} << 20;
+
 cudaDeviceProp first_device() {
   cudaDeviceProp device{};
   check(cudaSetDevice(0), "opening the GPU");
@@ -30,6 +33,18 @@ cuda::Stream make_stream() {
 
 class CudaBackend final : public Backend {
  public:
+  // A build whose kernels do not suit the card fails here, and not in the first step.
+  CudaBackend() {
+    const cuda::DeviceBytes memory = cuda::allocate_device(2 * sizeof(float));
+    auto* values = reinterpret_cast<float*>(memory.get());
+    zero(values, 2 * sizeof(float));
+    blend({.rows = {1, reinterpret_cast<int32_t*>(values + 1)},
+           .width = 1,
+           .first = {values},
+           .output = {values}});
+    wait();
+  }
+
   std::string kind() const override { return "cuda"; }
 
   std::string description() const override {
@@ -40,7 +55,7 @@ class CudaBackend final : public Backend {
   size_t free_bytes() const override {
     size_t available = 0, total = 0;
     check(cudaMemGetInfo(&available, &total), "asking for the free memory");
-    return available;
+    return available - std::min(available, kDriverMargin);
   }
 
   size_t scratch_bytes(const Workload& workload) const override {
@@ -185,7 +200,7 @@ class CudaBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_cuda_backend() {
-  if (const auto reason = cuda_unavailable()) throw std::runtime_error("no GPU can be used: " + *reason);
+  if (const auto reason = cuda_unavailable()) throw std::runtime_error(*reason);
   return std::make_unique<CudaBackend>();
 }
 

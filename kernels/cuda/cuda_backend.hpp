@@ -15,7 +15,7 @@ std::optional<std::string> cuda_build();
 // Why no GPU can be used, as a clause such as "no NVIDIA driver is installed"; nothing if one can.
 std::optional<std::string> cuda_unavailable();
 
-// On the first visible GPU. Throws std::runtime_error where none can be used.
+// On the first visible GPU. Throws std::runtime_error, with such a clause, where none can be used.
 std::unique_ptr<Backend> make_cuda_backend();
 
 }  // namespace graft

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
-#include <string>
+#include <new>
 #include <type_traits>
 
 #include "kernels/cuda/check.hpp"
@@ -32,8 +32,12 @@ using DeviceBytes = Owned<std::byte*, cudaFree>;
 
 inline DeviceBytes allocate_device(size_t bytes) {
   void* memory = nullptr;
-  check(cudaMalloc(&memory, std::max<size_t>(bytes, 1)),
-        ("allocating " + std::to_string(bytes) + " bytes on the GPU").c_str());
+  const cudaError_t error = cudaMalloc(&memory, std::max<size_t>(bytes, 1));
+  if (error == cudaErrorMemoryAllocation) {
+    cudaGetLastError();  // clears it
+    throw std::bad_alloc();
+  }
+  check(error, "allocating memory on the GPU");
   return DeviceBytes(static_cast<std::byte*>(memory));
 }
 

@@ -9,8 +9,6 @@ std::optional<std::string> cuda_build() { return std::nullopt; }
 
 std::optional<std::string> cuda_unavailable() { return "this build has no CUDA support"; }
 
-std::unique_ptr<Backend> make_cuda_backend() {
-  throw std::runtime_error("no GPU can be used: " + *cuda_unavailable());
-}
+std::unique_ptr<Backend> make_cuda_backend() { throw std::runtime_error(*cuda_unavailable()); }
 
 }  // namespace graft

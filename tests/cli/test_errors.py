@@ -56,6 +56,41 @@ class ErrorTest(GraftTest):
         self.graft("predict", "run", "data.csv", "--out", "run/model.safetensors", status=2)
         self.assertEqual(self.model("run"), model)
 
+    def test_a_search_that_fails_leaves_the_earlier_run_whole(self):
+        self.train("--target", "carbons")
+        before = {path: path.read_bytes() for path in self.folder.glob("run/*")}
+        self.graft("search", *TRAIN[1:], "--overwrite", "--samples", 2, "--lr", 1e30, status=1)
+        self.assertEqual({path: path.read_bytes() for path in before}, before)
+        self.assertEqual(len((self.folder / "run/trials.jsonl.new").read_text().splitlines()), 2)
+        self.train("--target", "carbons", "--overwrite")
+        self.assertEqual(set(self.folder.glob("run/*")), set(before))
+
+    def test_a_users_files_are_never_replaced_unasked(self):
+        data = (self.folder / "data.csv").read_text()
+        for name in (
+            "a/split.csv",
+            "b/seed-3/config.json",
+            "c/seed-bank/history.csv",
+            "c/seed-1/result.json",
+        ):
+            (self.folder / name).parent.mkdir(parents=True)
+            (self.folder / name).write_text(data)
+        for arguments, message in [
+            (["data.csv", "--out", "a"], "a/split.csv exists"),
+            (["data.csv", "--out", "b"], "b/seed-3/config.json exists"),
+            (["a/split.csv", "--out", "a", "--overwrite"], "would replace its data"),
+            (["data.csv", "--out", "c", "--overwrite", "--repeat", 2], "a run of its own"),
+        ]:
+            self.assertIn(message, self.graft("train", "--target", "carbons", *arguments, status=2).stderr)
+        self.train("--target", "carbons", "--overwrite", out="c")
+        for name in ("a/split.csv", "c/seed-bank/history.csv", "c/seed-1/result.json"):
+            self.assertEqual((self.folder / name).read_text(), data)
+
+    def test_a_flag_without_effect_is_pointed_out(self):
+        self.train("--target", "carbons", "--queries", 4)
+        self.assertIn("--queries has no effect with --optimizer adamw", self.done.stderr)
+        self.assertNotIn("no effect", self.graft("train", "--config", "run/config.json", "--out", "b").stderr)
+
     def test_the_cpu_is_taken_with_a_reason(self):
         self.train("--target", "carbons")
         self.assertRegex(self.done.stderr, r"device: cpu \(.*\), since \w+")

@@ -23,6 +23,19 @@ class PredictTest(GraftTest):
             [(bool(row["pred_y"]), bool(row["error"])) for row in rows], [(True, False), (False, True)] * 10
         )
 
+    def test_the_positive_class_is_named_and_nothing_predicted_is_an_error(self):
+        rows = "".join(f"{'C' * n},{'High' if n > 10 else 'Low'}\n" for n in range(1, 21))
+        (self.folder / "levels.csv").write_text("smiles,level\n" + rows)
+        self.train(data="levels.csv")
+        done = self.graft("predict", "run", "levels.csv", "--out", "-")
+        self.assertIn('pred_level is the probability of "High"', done.stderr)
+        self.assertEqual(len(done.stdout.splitlines()), 21)
+        (self.folder / "bad.csv").write_text("smiles\nC(\nC1\n")
+        self.assertIn(
+            "no row could", self.graft("predict", "run", "bad.csv", "--out", "p.csv", status=2).stderr
+        )
+        self.assertEqual([bool(row["error"]) for row in rows_of(self.folder / "p.csv")], [True, True])
+
     def test_a_prediction_depends_on_the_molecule_alone(self):
         self.train("--arch", "pe=le+svd+dc+rwse", data=PLAIN)
         plain = self.values(PLAIN)

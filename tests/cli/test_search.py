@@ -1,6 +1,6 @@
 import json
 
-from harness import TINY, GraftTest
+from harness import INPUTS, TINY, GraftTest
 
 SHORT = ["data.csv", "--target", "carbons", *TINY, "--epochs", 1, "--final-epochs", 3]
 
@@ -36,6 +36,13 @@ class SearchTest(GraftTest):
             trials = self.trials(folder)
             self.assertEqual(len(trials), 3)
             self.assertEqual(run["arch"], min(trials, key=lambda trial: trial["valid"])["arch"])
+
+    def test_cross_entropy_ranks_where_the_validation_part_lacks_a_class(self):
+        data = [INPUTS / "labels/one_class_task.csv", "--target", "one_positive"]
+        self.graft("search", *data, *SHORT[3:], "--samples", 1, "--out", "run")
+        search, (trial,) = self.json("run/result.json")["runs"][0]["search"], self.trials()
+        self.assertEqual((search["ranked_by"], trial["valid"]), ("cross_entropy", None))
+        self.assertAlmostEqual(search["predicted_score"], trial["valid_cross_entropy"], places=4)
 
     def test_candidates_that_diverge_are_recorded(self):
         done = self.graft("search", *SHORT, "--samples", 2, "--lr", 1e30, "--out", "run", status=1)

@@ -74,6 +74,26 @@ class TrainTest(GraftTest):
         settled = [config[key] for key in ("layers", "width", "task", "readout", "steps")]
         self.assertEqual(settled, [1, 80, "regression", "sum", None])
 
+    def test_a_flag_keeps_what_the_user_chose(self):
+        (self.folder / "two.csv").write_text(
+            "smiles,product,a,b\n" + "".join(f"C,{'C' * n}O,{n / 2},{n / 3}\n" for n in range(1, 21))
+        )
+        self.train("--target", "a", "--loss", "mae", "--smiles-column", "product", data="two.csv")
+        self.graft("train", "two.csv", "--config", "run/config.json", "--target", "b", "--out", "second")
+        config = self.json("second/config.json")
+        self.assertEqual((config["loss"], config["smiles_column"]), ("mae", "product"))
+
+    def test_a_mean_over_some_of_the_targets_says_so(self):
+        data = INPUTS / "labels/constant_target.csv"
+        result = self.train("--target", "logp", "--target", "constant", data=data)
+        self.assertEqual(result["runs"][0]["test_by_target"], {"logp": result["test"], "constant": None})
+        self.assertRegex(self.done.stdout, r"test .* \(1 of 2 targets\)")
+
+    def test_rows_without_a_label_take_no_steps(self):
+        self.train("--target", "aromatic", "--batch-size", 1, epochs=1)
+        steps = int(rows_of(self.folder / "run/history.csv")[0]["steps"])
+        self.assertEqual(steps, len(self.part("train", "aromatic")))
+
     def test_repeat_reports_the_mean_over_fresh_splits(self):
         result = self.train("--target", "carbons", "--repeat", 3, "--seed", 7)
         singles = [self.train("--target", "carbons", "--seed", seed, out=f"{seed}") for seed in (7, 8, 9)]

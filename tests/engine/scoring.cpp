@@ -47,7 +47,7 @@ TEST_CASE("a binary score leaves out missing labels, and targets with one class"
 
 TEST_CASE("regression errors are means over targets, and balanced accuracy a mean over classes") {
   const Scores errors =
-      score({Task::regression, {{"a"}, {"b"}}}, Values{1, 10, 2, NAN}, Values{4, 12, -2, 99});
+      score({Task::regression, {{"a"}, {"b"}}, {{}, {}}}, Values{1, 10, 2, NAN}, Values{4, 12, -2, 99});
   CHECK(errors.metrics.at(Metric::rmse).value.value() == Approx((std::sqrt(12.5) + 2) / 2));
   CHECK(errors.metrics.at(Metric::mae).value.value() == Approx((3.5 + 2) / 2));
 

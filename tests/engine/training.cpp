@@ -46,6 +46,43 @@ TEST_CASE("the default molecular model has 90,257 weights, which start as PyTorc
   CHECK(root_mean_square("blocks.2.norm2.bias") == 0);
 }
 
+TEST_CASE("GCN and GAT start as PyG's do: Glorot weights and a zero bias") {
+  for (const char* genes : {"gnn=gcn", "gnn=gat"}) {
+    const ParameterLayout layout = parameters_of({parse_architecture(genes), size_of(Scale::mini)});
+    const std::vector<float> weights = layout.initial_weights(0);
+    const auto largest = [&](const char* name) {
+      const auto& tensor = *std::ranges::find(layout.tensors(), name, &ParameterLayout::Tensor::name);
+      return std::ranges::max(std::span(weights).subspan(tensor.offset, tensor.size));
+    };
+    CHECK(std::abs(largest("blocks.0.gnn.lin.weight") / std::sqrt(6.0 / 128) - 1) < 0.01);
+    CHECK(largest("blocks.0.gnn.bias") == 0);
+  }
+}
+
+TEST_CASE("each dropout rate acts on its own branch") {
+  // A branch whose output is constant hides its dropout's input, but not a dropout that follows it.
+  const auto drops = [](const char* genes, const DropoutRates& rates, std::string_view zeroed) {
+    const SmallProblem problem(genes);
+    const auto backend = make_cpu_backend(1);
+    Runner runner(*backend, problem.config, problem.examples(), 4, StepOptions{LossKind::mse, rates});
+    std::vector<float> weights = runner.parameters().initial_weights(0);
+    for (const auto& tensor : runner.parameters().tensors()) {
+      if (tensor.name.ends_with(zeroed)) std::fill_n(weights.begin() + tensor.offset, tensor.size, 0.0F);
+    }
+    runner.set_weights(weights);
+    const auto loss = [&](uint32_t step) {
+      return runner.step(problem.all, {step}), runner.take_mean_loss();
+    };
+    return loss(0) != loss(1);
+  };
+  CHECK_FALSE(drops("", {}, "nothing"));
+  CHECK(drops("gnn=none", {.attention = 0.5}, "nothing"));
+  CHECK_FALSE(drops("", {.attention = 0.5}, "out.weight"));
+  CHECK(drops("gnn=none", {.ffn = 0.5}, "out.weight"));
+  CHECK(drops("", {.gnn = 0.5}, "out.weight"));
+  CHECK_FALSE(drops("gnn=none", {.gnn = 0.5}, "nothing"));
+}
+
 TEST_CASE("training flips each eigenvector and each singular pair as a whole") {
   const SmallProblem problem("pe=le+svd", {12});
   const auto backend = make_cpu_backend(1);
