@@ -12,9 +12,12 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-# Of Highway's instruction sets one is enough, since they share their source.
 EXTRA_FLAGS = [
+    # Of Highway's instruction sets one is enough, since they share their source.
     "-DHWY_COMPILE_ONLY_STATIC",
+    # Boost 1.74, under RDKit, counts past the end of an enum, which this clang refuses.
+    "-DBOOST_MPL_AUX_STATIC_CAST_HPP_INCLUDED",
+    "-DBOOST_MPL_AUX_STATIC_CAST(T, value)=(__is_enum(T) ? T() : static_cast<T>(value))",
     "-Wno-unknown-warning-option",
     "-Wno-unused-command-line-argument",
 ]
@@ -35,7 +38,7 @@ def first_commands(build: Path) -> dict[Path, dict[str, str]]:
 
 def check(database: Path, source: Path) -> bool:
     flags = [f"--extra-arg={flag}" for flag in EXTRA_FLAGS]
-    command = ["clang-tidy-19", "--quiet", "-p", str(database), *flags, str(source)]
+    command = ["clang-tidy-22", "--quiet", "-p", str(database), *flags, str(source)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout + done.stderr, flush=True)

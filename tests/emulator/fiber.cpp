@@ -33,7 +33,7 @@ Fiber make_fiber(void (*entry)()) {
 
   // Staggered, or the tops of all stacks would compete for the same cache sets.
   static size_t made = 0;
-  void** top = static_cast<void**>(stack) + (kFiberStackBytes - made++ % 64 * 320) / sizeof(void*);
+  void** top = reinterpret_cast<void**>(static_cast<char*>(stack) + kFiberStackBytes - made++ % 64 * 320);
   top[-1] = nullptr;  // a return address that ends backtraces
   top[-2] = reinterpret_cast<void*>(entry);
   return static_cast<Fiber>(top - 2 - kSavedRegisters);
