@@ -1,6 +1,7 @@
 add_library(graft_engine STATIC
   architecture.cpp backend_check.cpp batch.cpp checkpoint.cpp labels.cpp memory_plan.cpp metrics.cpp
-  model.cpp model_config.cpp optimizer.cpp parameters.cpp runner.cpp safetensors.cpp trainer.cpp
+  model.cpp model_config.cpp optimizer.cpp parameters.cpp profiled_backend.cpp resident_dataset.cpp
+  runner.cpp safetensors.cpp trainer.cpp
   layers/block.cpp layers/convolution.cpp layers/dense.cpp layers/head.cpp layers/input.cpp
   layers/self_attention.cpp layers/stack.cpp)
 target_link_libraries(graft_engine PUBLIC graft_data PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,22 +1,14 @@
 // Packs graphs end to end in a backend's memory, at addresses that stay the same from batch to batch.
+// The host says only where each graph goes; the backend gathers it from the resident dataset.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "engine/memory_plan.hpp"
-#include "engine/model_config.hpp"
+#include "engine/resident_dataset.hpp"
 
 namespace graft {
-
-// What batches are drawn from. It must outlive them.
-struct Examples {
-  const GraphSet* graphs = nullptr;
-  const NodeEncodings* encodings = nullptr;
-  std::span<const float> labels;  // a row per graph, or per node under Readout::node; NaN is missing
-  int label_columns = 0;
-};
 
 // Bounds on any batch of distinct graphs.
 struct BatchLimits {
@@ -55,46 +47,32 @@ class Batch {
   Batch(const ModelConfig& config, const Examples& examples, int batch_size, MemoryPlan& memory);
 
   const BatchLimits& limits() const { return limits_; }
-  size_t upload_bytes() const { return upload_bytes_; }
+  size_t upload_bytes() const { return std::span(slots_).size_bytes(); }
 
-  void load(Backend& backend, std::span<const int> graphs, std::optional<SignDraw> signs);
-  // Of the last load. Batches of one node capacity have the same view.
+  // Once the memory is committed.
+  void upload_dataset(Backend& backend) const { dataset_.upload(backend); }
+
+  // Chooses the graphs that assemble() will gather.
+  void select(Backend& backend, std::span<const int> graphs, std::optional<SignDraw> signs);
+  // Of the last selection. Batches of one node capacity have the same view.
   BatchView view() const;
-  // Computes the pair encodings that the model needs. Can be recorded.
-  void encode_pairs(Backend& backend) const;
+  // Gathers the graphs, and computes the pair encodings that the model needs. Can be recorded.
+  void assemble(Backend& backend) const;
 
  private:
-  // An array that is built on the host and then uploaded.
-  template <typename T>
-  struct Staged {
-    Buffer<T> device;
-    std::vector<T> host;
-  };
-  struct StagedCsr {
-    Staged<int32_t> row_offsets, neighbours;
+  int defined_rows(Field field, Item row) const;
+  template <typename T = int32_t>
+  const T* packed(Field field) const {
+    return reinterpret_cast<const T*>(packed_[static_cast<int>(field)].data());
+  }
 
-    void append(const AdjacencyView& adjacency, int first_node);
-    Csr view() const { return {row_offsets.device.data(), neighbours.device.data()}; }
-  };
-
-  void for_each_array(const auto& visit);
-  void append(int graph, uint32_t flipped_signs);
-  void append_codes(const GraphView& graph);
-  void pad();
-
-  Examples examples_;
   BatchLimits limits_;
-  EncodingChoice encodings_;
-  bool degrees_, node_labels_;
-  std::vector<int> node_starts_, edge_starts_;  // each column's first table row, then the table's size
-  size_t upload_bytes_ = 0;
+  ResidentDataset dataset_;
   int capacity_ = 0;
-
-  Staged<int32_t> counts_;  // of nodes and of graphs
-  Staged<int32_t> node_offsets_, node_graph_, outgoing_edges_, node_codes_, edge_codes_;
-  Staged<int64_t> pair_offsets_;
-  StagedCsr incoming_, outgoing_, undirected_;
-  Staged<float> dense_, laplacian_, svd_, random_walk_, labels_;
+  std::vector<BatchSlot> slots_;
+  Buffer<BatchSlot> device_slots_;
+  std::array<Buffer<uint32_t>, kFields> packed_;
+  Buffer<int64_t> pair_offsets_;
   Buffer<uint8_t> distance_;
   Buffer<float> proximity_;
 };

@@ -24,7 +24,8 @@ Workload workload_of(const ModelConfig& config, const PassLimits& limits, const 
           .heads = size.heads,
           .head_width = size.head_width,
           .edge_table_rows = std::reduce(schema.edge_vocab.begin(), schema.edge_vocab.end()),
-          .gine_width = config.architecture.gnn() == Gnn::gine ? size.width : 0};
+          .gine_width = config.architecture.gnn() == Gnn::gine ? size.width : 0,
+          .parameters = parameters.size()};
 }
 
 }  // namespace

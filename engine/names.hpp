@@ -18,6 +18,7 @@ inline std::vector<std::string> names_of(SplitKind) { return {"random", "scaffol
 inline std::vector<std::string> names_of(Readout) { return {"mean", "sum", "node"}; }
 inline std::vector<std::string> names_of(LossKind) { return {"binary", "multiclass", "mse", "mae"}; }
 inline std::vector<std::string> names_of(Method) { return {"adamw", "zo", "szo"}; }
+inline std::vector<std::string> names_of(Precision) { return {"fp32", "fp16"}; }
 
 template <typename Enum>
 std::string name_of(Enum value) {

@@ -34,7 +34,8 @@ void Optimizer::estimate(Backend& backend, Objective& objective, const RandomSit
   backend.estimate_gradient({size_, options_.queries, directions, losses_.data(), gradient_.data()});
 }
 
-void Optimizer::step(Backend& backend, Objective& objective, const StepState* state, float* weights) const {
+void Optimizer::step(Backend& backend, Objective& objective, const StepState* state, float* weights,
+                     LossScale* scale) const {
   if (options_.backpropagates()) {
     objective.backpropagate(weights, gradient_.data());
   } else {
@@ -51,7 +52,8 @@ void Optimizer::step(Backend& backend, Objective& objective, const StepState* st
                  .gradient = gradient_.data(),
                  .weights = weights,
                  .first_moment = first_moment_.data(),
-                 .second_moment = second_moment_.data()});
+                 .second_moment = second_moment_.data(),
+                 .scale = scale});
 }
 
 }  // namespace graft

@@ -37,8 +37,9 @@ class Optimizer {
 
   // Once the memory is committed.
   void reset(Backend& backend) const;
-  // Can be recorded.
-  void step(Backend& backend, Objective& objective, const StepState* state, float* weights) const;
+  // Can be recorded. `scale` is the one that the objective's gradient carries, or null.
+  void step(Backend& backend, Objective& objective, const StepState* state, float* weights,
+            LossScale* scale) const;
   // What the last step followed, before clipping.
   const float* gradient() const { return gradient_.data(); }
 

@@ -20,10 +20,15 @@ Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& exam
       loss_(memory_.add<double>(1)),
       loss_total_(memory_.add<double>(1)) {
   if (training) optimizer_.emplace(options_.optimizer, parameters().size(), options_.seed, memory_);
+  const bool scales = options_.precision == Precision::fp16 && options_.optimizer.backpropagates();
+  if (scales) scale_ = memory_.add<LossScale>(1);
   Workload workload = model_.workload();
+  workload.precision = options_.precision;
   workload.upload_bytes = batch_.upload_bytes() + sizeof(StepState);
   memory_.commit(backend, workload);
+  batch_.upload_dataset(backend);
   backend.zero(loss_total_.data(), sizeof(double));
+  if (const LossScale first; scales) backend.upload(scale_.data(), &first, sizeof first);
   if (optimizer_) optimizer_->reset(backend);
 }
 
@@ -40,7 +45,8 @@ std::vector<float> Runner::download(const float* values, int64_t count) const {
 }
 
 Pass Runner::training_pass(Input weights, int replicas, float* gradients) const {
-  return {backend_, batch_.view(), weights, replicas, gradients, state_.data(), options_.seed};
+  return {backend_,  batch_.view(), weights,       replicas,
+          gradients, state_.data(), options_.seed, options_.precision};
 }
 
 void Runner::forward_to_loss(const Pass& pass, double* losses) {
@@ -52,33 +58,67 @@ void Runner::forward_to_loss(const Pass& pass, double* losses) {
                  .labels = pass.batch.labels,
                  .losses = losses,
                  .total = loss_total_.data(),
-                 .gradient = pass.gradients != nullptr ? model_.output_gradient() : nullptr});
+                 .gradient = pass.gradients != nullptr ? model_.output_gradient() : nullptr,
+                 .scale = scale_.data()});
 }
 
 void Runner::backpropagate(const float* weights, float* gradient) {
   const Pass pass = training_pass({weights}, 1, gradient);
   forward_to_loss(pass, loss_.data());
   backend_.zero(gradient, parameters().size() * sizeof(float));
-  model_.backward(pass);
+  backend_.defer_sums([&] { model_.backward(pass); });
 }
 
 void Runner::evaluate(Input weights, int replicas, double* losses) {
   forward_to_loss(training_pass(weights, replicas, nullptr), losses);
 }
 
-void Runner::step(std::span<const int> graphs, const StepState& state) {
-  batch_.load(backend_, graphs,
-              options_.flip_signs ? std::optional(Batch::SignDraw{options_.seed, state.step}) : std::nullopt);
-  backend_.upload(state_.data(), &state, sizeof state);
-  std::function<void()>& replay = recorded_steps_[batch_.view().graphs.nodes.capacity];
-  if (!replay) {
-    replay = backend_.record([this] {
-      batch_.encode_pairs(backend_);
-      optimizer_.value().step(backend_, *this, state_.data(), weights_.data());
+void Runner::replay(Recordings& recordings, void (Runner::*work)()) {
+  std::function<void()>& recording = recordings[batch_.view().graphs.nodes.capacity];
+  if (!recording) {
+    recording = backend_.record([this, work] {
+      batch_.assemble(backend_);
+      (this->*work)();
     });
   }
-  replay();
+  recording();
+}
+
+void Runner::take_step() {
+  optimizer_.value().step(backend_, *this, state_.data(), weights_.data(), scale_.data());
+}
+
+void Runner::step(std::span<const int> graphs, const StepState& state) {
+  batch_.select(
+      backend_, graphs,
+      options_.flip_signs ? std::optional(Batch::SignDraw{options_.seed, state.step}) : std::nullopt);
+  backend_.upload(state_.data(), &state, sizeof state);
+  replay(recorded_steps_, &Runner::take_step);
   ++steps_in_total_;
+}
+
+LossScale Runner::loss_scale() const {
+  LossScale scale{1, 1};
+  if (scale_.data() != nullptr) backend_.download(&scale, scale_.data(), sizeof scale);
+  return scale;
+}
+
+std::vector<float> Runner::gradient() const {
+  std::vector<float> gradient = download(optimizer_.value().gradient(), parameters().size());
+  const float factor = loss_scale().last_factor;
+  for (float& value : gradient) value /= factor;
+  return gradient;
+}
+
+void Runner::take_outputs() {
+  outputs_ = model_.forward(
+      {backend_, batch_.view(), {weights_.data()}, 1, nullptr, nullptr, 0, options_.precision});
+}
+
+Input Runner::forward(std::span<const int> graphs) {
+  batch_.select(backend_, graphs, std::nullopt);
+  replay(recorded_forwards_, &Runner::take_outputs);
+  return outputs_;
 }
 
 double Runner::take_mean_loss() {
@@ -94,9 +134,7 @@ std::vector<float> Runner::outputs(std::span<const int> graphs) {
   while (!graphs.empty()) {
     const auto some = graphs.first(std::min<size_t>(graphs.size(), batch_.limits().graphs));
     graphs = graphs.subspan(some.size());
-    batch_.load(backend_, some, std::nullopt);
-    batch_.encode_pairs(backend_);
-    const Input result = model_.forward({backend_, batch_.view(), {weights_.data()}});
+    const Input result = forward(some);
     int64_t rows = 0;
     for (const int graph : some) rows += config_.readout == Readout::node ? graphs_[graph].nodes : 1;
     const std::vector<float> values = download(result.data, rows * config_.outputs);

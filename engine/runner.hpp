@@ -15,7 +15,8 @@ struct StepOptions {
   DropoutRates dropout;
   OptimizerOptions optimizer;
   uint64_t seed = 0;
-  bool flip_signs = true;  // of eigenvectors and singular pairs, at random
+  bool flip_signs = true;                 // of eigenvectors and singular pairs, at random
+  Precision precision = Precision::fp32;  // of steps and of outputs alike
 };
 
 class Runner : private Objective {
@@ -34,15 +35,24 @@ class Runner : private Objective {
   // The mean of the losses that steps have evaluated since the last call.
   double take_mean_loss();
   // What the last step followed.
-  std::vector<float> gradient() const { return download(optimizer_.value().gradient(), parameters().size()); }
+  std::vector<float> gradient() const;
+  // A factor of 1, unless gradients are backpropagated in fp16.
+  LossScale loss_scale() const;
 
+  // One batch without dropout, recorded and replayed as a step is. The result stays on the device.
+  Input forward(std::span<const int> graphs);
   // [label rows, outputs] for any number of graphs, without dropout.
   std::vector<float> outputs(std::span<const int> graphs);
 
  private:
+  using Recordings = std::map<int, std::function<void()>>;  // by node capacity
+
   void backpropagate(const float* weights, float* gradient) override;
   void evaluate(Input weights, int replicas, double* losses) override;
   void forward_to_loss(const Pass& pass, double* losses);
+  void replay(Recordings& recordings, void (Runner::*work)());
+  void take_step();
+  void take_outputs();
   Pass training_pass(Input weights, int replicas, float* gradients) const;
   std::vector<float> download(const float* values, int64_t count) const;
 
@@ -56,9 +66,11 @@ class Runner : private Objective {
   std::optional<Optimizer> optimizer_;
   Buffer<float> weights_;
   Buffer<StepState> state_;
+  Buffer<LossScale> scale_;
   Buffer<double> loss_, loss_total_;
   int64_t steps_in_total_ = 0;
-  std::map<int, std::function<void()>> recorded_steps_;  // by node capacity
+  Recordings recorded_steps_, recorded_forwards_;
+  Input outputs_;
 };
 
 }  // namespace graft

@@ -49,6 +49,8 @@ class Trainer {
 
   int64_t parameters() const { return runner_.parameters().size(); }
   int64_t total_steps() const { return total_steps_; }
+  // Those whose gradient overflowed in fp16.
+  int64_t skipped_steps() const { return runner_.loss_scale().skipped_steps; }
   bool finished() const { return step_ == total_steps_; }
 
   // Calls `on_step` with each batch's size. Throws Diverged on a loss or an output that is not finite.

@@ -15,6 +15,7 @@
 #include <memory>
 #include <string>
 
+#include "kernels/batch_ops.hpp"
 #include "kernels/dense_ops.hpp"
 #include "kernels/graph_ops.hpp"
 #include "kernels/training_ops.hpp"
@@ -33,8 +34,10 @@ struct Workload {
   int heads = 0;
   int head_width = 0;
   int edge_table_rows = 0;
-  int gine_width = 0;       // of an aggregation with an edge table
-  size_t upload_bytes = 0;  // uploaded for one step
+  int gine_width = 0;                     // of an aggregation with an edge table
+  size_t upload_bytes = 0;                // uploaded for one step
+  int64_t parameters = 0;                 // whose gradients one call of defer_sums() adds to
+  Precision precision = Precision::fp32;  // the lowest that an operation asks for
 
   bool operator==(const Workload&) const = default;
 };
@@ -65,6 +68,13 @@ class Backend {
   // Returns a function that performs the operations which `work` calls; none is performed now.
   // `work` must make the same calls every time, and neither upload nor download.
   virtual std::function<void()> record(std::function<void()> work) = 0;
+  // Performs `work`. What its backward operations add to parameters' gradients may arrive only as it
+  // returns, so `work` must not otherwise touch those gradients. Can be recorded.
+  virtual void defer_sums(const std::function<void()>& work) { work(); }
+  // Performs `work` and waits for it. Returns the seconds from its start on the device to its end there.
+  virtual double time(const std::function<void()>& work) = 0;
+
+  virtual void gather(const Gather& op) = 0;
 
   virtual void linear(const Linear& op) = 0;
   virtual void linear_backward(const Linear& op, const LinearGradients& gradients) = 0;

@@ -57,6 +57,7 @@ struct Linear {
   bool accumulate = false;
   Epilogue epilogue;
   Output output;
+  Precision precision = Precision::fp32;
 };
 
 struct LinearGradients {

@@ -45,6 +45,7 @@ struct Attention {
   Dropout dropout;
   Output output;                   // [nodes, heads, head_width]; backward reads it
   float* saved_log_sum = nullptr;  // [nodes, heads]
+  Precision precision = Precision::fp32;
 };
 
 struct AttentionGradients {

@@ -39,6 +39,10 @@ struct Rows {
   const int32_t* count = nullptr;
 };
 
+// fp16 allows a backend to round the factors of an operation's products to half precision, where one past
+// 65504 becomes infinite. Sums, and all that is in memory, stay fp32.
+enum class Precision { fp32, fp16 };
+
 // What changes between steps, kept in the backend's memory so that a recorded step can replay.
 struct StepState {
   uint32_t step = 0;  // from 0

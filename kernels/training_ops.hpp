@@ -7,17 +7,36 @@ namespace graft {
 
 enum class LossKind { binary, multiclass, mse, mae };
 
+// Dynamic loss scaling, which keeps gradients within half precision's range. A step whose gradient is not
+// finite is skipped and halves the factor; a long enough run of other steps doubles it.
+struct LossScale {
+  static constexpr float kLeast = 0x1p-12F, kMost = 0x1p24F;
+  static constexpr uint32_t kStepsToGrow = 500;
+
+  float factor = 0x1p12F;
+  float last_factor = 0x1p12F;  // that the last step's gradient carries
+  uint32_t steady_steps = 0;
+  uint32_t skipped_steps = 0;
+
+  GRAFT_HOST_DEVICE LossScale after_step(bool skipped) const {
+    if (skipped) return {factor > kLeast ? factor / 2 : factor, factor, 0, skipped_steps + 1};
+    if (steady_steps + 1 < kStepsToGrow) return {factor, factor, steady_steps + 1, skipped_steps};
+    return {factor < kMost ? factor * 2 : factor, factor, 0, skipped_steps};
+  }
+};
+
 // The mean over the labels that are present, summed in float64; 0 where none is.
 struct Loss {
   Rows rows;
   int replicas = 1;
   int width = 0;
   LossKind kind = LossKind::binary;
-  Input output;                   // [rows, width]: logits or values
-  const float* labels = nullptr;  // [rows, width], or a class per row for multiclass; NaN is missing
-  double* losses = nullptr;       // [replicas]
-  double* total = nullptr;        // optional: every replica's loss is added to it, in order
-  float* gradient = nullptr;      // optional, with one replica: of `output`
+  Input output;                      // [rows, width]: logits or values
+  const float* labels = nullptr;     // [rows, width], or a class per row for multiclass; NaN is missing
+  double* losses = nullptr;          // [replicas]
+  double* total = nullptr;           // optional: every replica's loss is added to it, in order
+  float* gradient = nullptr;         // optional, with one replica: of `output`
+  const LossScale* scale = nullptr;  // optional: its factor multiplies `gradient`
 };
 
 // Probe 2k is center + mu * u_k and probe 2k + 1 is center - mu * u_k, where mu is the step's probe
@@ -51,6 +70,8 @@ struct Ascent {
 
 // PyTorch's AdamW, as its update number state->step + 1, on the gradient times
 // min(1, max_norm / (|gradient| + 1e-6)). At learning rate 0 the weights keep their bits.
+// With `scale`, the gradient is first divided by its factor, skipped steps change nothing else and are not
+// numbered, and the scale moves on.
 struct AdamW {
   int64_t size = 0;
   const StepState* state = nullptr;
@@ -63,6 +84,7 @@ struct AdamW {
   float* weights = nullptr;
   float* first_moment = nullptr;
   float* second_moment = nullptr;
+  LossScale* scale = nullptr;
 };
 
 }  // namespace graft

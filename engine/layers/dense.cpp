@@ -77,6 +77,7 @@ Input Dense::forward(const Pass& pass, Rows rows, Input input, Input residual) {
   op_.weight = pass.weight(weight_);
   op_.epilogue = epilogue_.operands(pass, residual);
   op_.output = result();
+  op_.precision = pass.precision;
   pass.backend.linear(op_);
   return op_.output;
 }

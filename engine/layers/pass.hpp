@@ -14,6 +14,7 @@ struct Pass {
   float* gradients = nullptr;        // null in a forward-only pass
   const StepState* state = nullptr;  // null turns dropout off
   uint64_t seed = 0;
+  Precision precision = Precision::fp32;
 
   Rows nodes() const { return batch.graphs.nodes; }
   Input weight(Parameter parameter) const {

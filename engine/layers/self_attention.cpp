@@ -60,7 +60,8 @@ Input SelfAttention::forward(const Pass& pass, Input input) {
          .bias = tables_.operands(pass),
          .dropout = pass.dropout(dropout_),
          .output = mixed_.replicas(),
-         .saved_log_sum = pass.saved(saved_log_sum_)};
+         .saved_log_sum = pass.saved(saved_log_sum_),
+         .precision = pass.precision};
   pass.backend.attend(op_);
   return out_.forward(pass, op_.output, input);
 }

@@ -5,6 +5,7 @@
 #include <omp.h>
 #include <sys/mman.h>
 
+#include <chrono>
 #include <cstring>
 #include <fstream>
 #include <limits>
@@ -85,6 +86,12 @@ void CpuBackend::zero(void* device, size_t bytes) {
     const Range share = worker.share(static_cast<int64_t>(bytes));
     std::fill_n(static_cast<std::byte*>(device) + share.begin, share.size(), std::byte{0});
   });
+}
+
+double CpuBackend::time(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
 }  // namespace graft::cpu

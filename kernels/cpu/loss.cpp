@@ -39,17 +39,18 @@ double mean_loss(const Loss& op, const float* output) {
   const auto present =
       std::count_if(op.labels, op.labels + labels, [](float label) { return !std::isnan(label); });
   const double weight = 1.0 / static_cast<double>(std::max<int64_t>(present, 1));
+  const double gradient_weight = op.scale ? weight * op.scale->factor : weight;
   if (op.gradient != nullptr) std::fill_n(op.gradient, rows * op.width, 0.0F);
   double sum = 0;
   for (int64_t i = 0; i < labels; ++i) {
     if (std::isnan(op.labels[i])) continue;
     if (multiclass) {
-      sum += class_term(output + i * op.width, op.width, static_cast<int>(op.labels[i]), weight,
+      sum += class_term(output + i * op.width, op.width, static_cast<int>(op.labels[i]), gradient_weight,
                         op.gradient != nullptr ? op.gradient + i * op.width : nullptr);
     } else {
       const Term term = label_term(op.kind, output[i], op.labels[i]);
       sum += term.loss;
-      if (op.gradient != nullptr) op.gradient[i] = static_cast<float>(weight * term.slope);
+      if (op.gradient != nullptr) op.gradient[i] = static_cast<float>(gradient_weight * term.slope);
     }
   }
   return sum * weight;

@@ -27,6 +27,9 @@ class CpuBackend final : public Backend {
   void download(void* host, const void* device, size_t bytes) override;
   void zero(void* device, size_t bytes) override;
   std::function<void()> record(std::function<void()> work) override { return work; }
+  double time(const std::function<void()>& work) override;
+
+  void gather(const Gather& op) override;
 
   void linear(const Linear& op) override;
   void linear_backward(const Linear& op, const LinearGradients& gradients) override;

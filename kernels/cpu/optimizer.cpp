@@ -32,8 +32,9 @@ void ascend(const Ascent& op, double norm, Worker& worker) {
 
 void adamw(const AdamW& given, double norm, Worker& worker) {
   const AdamW op = given;  // a copy that no store can alias
-  const double updates = op.state->step + 1.0, rate = op.state->learning_rate;
-  const Floats clip = splat(static_cast<float>(std::min(1.0, op.max_norm / (norm + 1e-6))));
+  const double updates = op.state->step + 1.0 - (op.scale ? op.scale->skipped_steps : 0);
+  const double rate = op.state->learning_rate, factor = op.scale ? op.scale->factor : 1;
+  const Floats clip = splat(static_cast<float>(std::min(1.0, op.max_norm / (norm / factor + 1e-6)) / factor));
   const Floats step = splat(static_cast<float>(rate / (1 - std::pow(double{op.beta1}, updates))));
   const Floats unbias = splat(static_cast<float>(1 / std::sqrt(1 - std::pow(double{op.beta2}, updates))));
   const Floats decay = splat(static_cast<float>(1 - rate * op.weight_decay));
@@ -81,7 +82,10 @@ void CpuBackend::ascend(const Ascent& op) {
 }
 
 void CpuBackend::adamw(const AdamW& op) {
-  team_.run(op.size / kWeightsPerTask, HWY_DYNAMIC_DISPATCH(adamw), op, norm(team_, op.gradient, op.size));
+  const double length = norm(team_, op.gradient, op.size);
+  const bool skips = op.scale != nullptr && !std::isfinite(length);
+  if (!skips) team_.run(op.size / kWeightsPerTask, HWY_DYNAMIC_DISPATCH(adamw), op, length);
+  if (op.scale != nullptr) *op.scale = op.scale->after_step(skips);
 }
 
 }  // namespace graft::cpu

@@ -6,8 +6,8 @@ endif()
 
 set(sources
   availability.cpp blas.cpp cublas_library.cpp cuda_backend.cpp linear.cpp staging.cpp
-  aggregation.cu attention.cu attention_backward.cu elementwise.cu embedding.cu epilogue.cu loss.cu
-  neighbour_attention.cu optimizer.cu perturbation.cu pooling.cu proximity.cu reductions.cu
+  aggregation.cu attention.cu attention_backward.cu elementwise.cu embedding.cu epilogue.cu gather.cu
+  loss.cu neighbour_attention.cu optimizer.cu perturbation.cu pooling.cu proximity.cu reductions.cu
   shortest_paths.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(GRAFT_CUDA_SOURCES ${sources} CACHE INTERNAL "The CUDA backend's sources, which the emulator compiles too")

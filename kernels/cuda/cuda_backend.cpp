@@ -109,6 +109,20 @@ class CudaBackend final : public Backend {
     };
   }
 
+  double time(const std::function<void()>& work) override {
+    refuse_while_recording();
+    const cuda::Event start = cuda::make_event(cudaEventDefault), end = cuda::make_event(cudaEventDefault);
+    check(cudaEventRecord(start.get(), stream_.get()), "starting a timing");
+    work();
+    check(cudaEventRecord(end.get(), stream_.get()), "ending a timing");
+    wait();
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()), "reading a timing");
+    return milliseconds / 1e3;
+  }
+
+  void gather(const Gather& op) override { cuda::gather(queue_, op); }
+
   void linear(const Linear& op) override { cuda::linear(queue_, blas_, op); }
   void linear_backward(const Linear& op, const LinearGradients& gradients) override {
     cuda::linear_backward(queue_, blas_, op, gradients);
@@ -162,7 +176,7 @@ class CudaBackend final : public Backend {
 
   // A recorded upload would replay whatever its staging slot came to hold.
   void refuse_while_recording() const {
-    if (recording_) throw std::logic_error("recorded work can neither upload nor download");
+    if (recording_) throw std::logic_error("recorded work cannot upload, download or be timed");
   }
 
   cuda::Graph capture(const std::function<void()>& work) {

@@ -30,6 +30,12 @@ using ExecutableGraph = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 using PinnedBytes = Owned<std::byte*, cudaFreeHost>;
 using DeviceBytes = Owned<std::byte*, cudaFree>;
 
+inline Event make_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags), "creating an event");
+  return Event(event);
+}
+
 inline DeviceBytes allocate_device(size_t bytes) {
   void* memory = nullptr;
   const cudaError_t error = cudaMalloc(&memory, std::max<size_t>(bytes, 1));

@@ -53,16 +53,16 @@ __device__ double slope(LossKind kind, double value, float label) {
   return kind == LossKind::mse ? 2 * error : (error > 0) - (error < 0);
 }
 
-__device__ void write_gradient(const Loss& op, int64_t index, bool present, double count) {
+__device__ void write_gradient(const Loss& op, int64_t index, bool present, double divisor) {
   if (op.kind != LossKind::multiclass) {
-    op.gradient[index] = present ? slope(op.kind, op.output.data[index], op.labels[index]) / count : 0.0;
+    op.gradient[index] = present ? slope(op.kind, op.output.data[index], op.labels[index]) / divisor : 0.0;
     return;
   }
   const float* logits = op.output.data + index * op.width;
   const double log_sum = present ? log_sum_exp(logits, op.width) : 0.0;
   for (int i = 0; i < op.width; ++i)
     op.gradient[index * op.width + i] =
-        present ? (exp(logits[i] - log_sum) - (i == static_cast<int>(op.labels[index]))) / count : 0.0;
+        present ? (exp(logits[i] - log_sum) - (i == static_cast<int>(op.labels[index]))) / divisor : 0.0;
 }
 
 __global__ void __launch_bounds__(kBlockThreads) tally_kernel(Loss op, Tally* tallies) {
@@ -97,10 +97,10 @@ __global__ void __launch_bounds__(kBlockThreads) mean_loss_kernel(Loss op, const
       for (int replica = 0; replica < op.replicas; ++replica) *op.total += op.losses[replica];
   }
   if (!op.gradient) return;
-  const double count = replica_tally(tallies, 0).count;
+  const double divisor = replica_tally(tallies, 0).count / (op.scale ? op.scale->factor : 1);
   const int64_t live_labels = int64_t{*op.rows.count} * labels_per_row(op);
   for_own_labels(op, op.rows.capacity, [&](int64_t i) {
-    write_gradient(op, i, i < live_labels && is_present(op.labels[i]), count);
+    write_gradient(op, i, i < live_labels && is_present(op.labels[i]), divisor);
   });
 }
 

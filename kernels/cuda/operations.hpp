@@ -9,6 +9,8 @@ namespace graft::cuda {
 
 class Blas;
 
+void gather(Queue queue, const Gather& op);
+
 void linear(Queue queue, const Blas& blas, const Linear& op);
 void linear_backward(Queue queue, const Blas& blas, const Linear& op, const LinearGradients& gradients);
 

@@ -20,15 +20,22 @@ __device__ void for_own_coordinates(int64_t size, Visit visit) {
     visit(i);
 }
 
+// What the first kernel leaves for the second, which reads the scale here while it moves the real one on.
+struct Survey {
+  double squares[kMaxBlocks];
+  LossScale scale;
+};
+
 __global__ void __launch_bounds__(kBlockThreads)
-    squares_kernel(const float* gradient, int64_t size, double* squares) {
+    squares_kernel(const float* gradient, int64_t size, const LossScale* scale, Survey* survey) {
+  if (blockIdx.x == 0 && threadIdx.x == 0) survey->scale = scale ? *scale : LossScale{.factor = 1};
   double sum = 0;
   for_own_coordinates(size, [&](int64_t i) {
     const double value = gradient[i];
     sum += value * value;
   });
   sum = block_sum(sum);
-  if (threadIdx.x == 0) squares[blockIdx.x] = sum;
+  if (threadIdx.x == 0) survey->squares[blockIdx.x] = sum;
 }
 
 __device__ double gradient_norm(const double* squares) {
@@ -37,8 +44,8 @@ __device__ double gradient_norm(const double* squares) {
   return sqrt(block_sum(sum));
 }
 
-__global__ void __launch_bounds__(kBlockThreads) ascend_kernel(Ascent op, const double* squares) {
-  const double norm = gradient_norm(squares);
+__global__ void __launch_bounds__(kBlockThreads) ascend_kernel(Ascent op, const Survey* survey) {
+  const double norm = gradient_norm(survey->squares);
   const double factor = norm == 0 ? 0.0 : op.radius / norm;  // may pass float's range
   for_own_coordinates(op.size, [&](int64_t i) {
     op.output[i] = op.weights[i] + static_cast<float>(factor * op.gradient[i]);
@@ -48,10 +55,18 @@ __global__ void __launch_bounds__(kBlockThreads) ascend_kernel(Ascent op, const 
 // 1 - beta^updates, without cancellation.
 __device__ float bias_correction(float beta, float updates) { return -expm1f(updates * logf(beta)); }
 
-__global__ void __launch_bounds__(kBlockThreads) adamw_kernel(AdamW op, const double* squares) {
-  const float allowed = op.max_norm / (gradient_norm(squares) + kClipEpsilon);
-  const float clip = allowed > 1 ? 1.0F : allowed;
-  const float rate = op.state->learning_rate, updates = static_cast<float>(op.state->step) + 1;
+__global__ void __launch_bounds__(kBlockThreads) adamw_kernel(AdamW op, const Survey* survey) {
+  const LossScale scale = survey->scale;
+  const double norm = gradient_norm(survey->squares) / scale.factor;
+  if (op.scale) {
+    const bool skips = !std::isfinite(norm);
+    if (blockIdx.x == 0 && threadIdx.x == 0) *op.scale = scale.after_step(skips);
+    if (skips) return;
+  }
+  const float allowed = op.max_norm / (norm + kClipEpsilon);
+  const float clip = (allowed > 1 ? 1.0F : allowed) / scale.factor;
+  const float rate = op.state->learning_rate;
+  const float updates = static_cast<float>(op.state->step - scale.skipped_steps) + 1;
   const float step_size = rate / bias_correction(op.beta1, updates);
   const float second_scale = 1 / bias_correction(op.beta2, updates);
   const float decay = 1 - rate * op.weight_decay;
@@ -67,20 +82,20 @@ __global__ void __launch_bounds__(kBlockThreads) adamw_kernel(AdamW op, const do
 }
 
 template <typename Step>
-void run_step(Queue queue, void (*kernel)(Step, const double*), const Step& op) {
+void run_step(Queue queue, void (*kernel)(Step, const Survey*), const Step& op, const LossScale* scale) {
   const int blocks = std::min<int64_t>(ceil_div(op.size, kBlockThreads * kCoordinatesPerThread), kMaxBlocks);
   const LaunchShape shape{dim3(blocks), dim3(kBlockThreads), kBlockSumBytes};
-  auto* squares = queue.take<double>(blocks);
-  launch(queue.stream, squares_kernel, shape, op.gradient, op.size, squares);
-  launch(queue.stream, kernel, shape, op, squares);
+  auto* survey = queue.take<Survey>(1);
+  launch(queue.stream, squares_kernel, shape, op.gradient, op.size, scale, survey);
+  launch(queue.stream, kernel, shape, op, survey);
 }
 
 }  // namespace
 
-void ascend(Queue queue, const Ascent& op) { run_step(queue, ascend_kernel, op); }
+void ascend(Queue queue, const Ascent& op) { run_step(queue, ascend_kernel, op, nullptr); }
 
-void adamw(Queue queue, const AdamW& op) { run_step(queue, adamw_kernel, op); }
+void adamw(Queue queue, const AdamW& op) { run_step(queue, adamw_kernel, op, op.scale); }
 
-size_t optimizer_scratch() { return scratch_for<double>(kMaxBlocks); }
+size_t optimizer_scratch() { return scratch_for<Survey>(1); }
 
 }  // namespace graft::cuda

@@ -20,11 +20,7 @@ Staging::Staging(cudaStream_t stream, size_t step_bytes)
   void* memory = nullptr;
   check(cudaMallocHost(&memory, kSlots * slot_bytes_), "allocating pinned host memory");
   memory_.reset(static_cast<std::byte*>(memory));
-  for (Event& emptied : emptied_) {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-    emptied.reset(event);
-  }
+  for (Event& emptied : emptied_) emptied = make_event(cudaEventDisableTiming);
 }
 
 Staging::~Staging() { cudaStreamSynchronize(stream_); }

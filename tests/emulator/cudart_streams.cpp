@@ -14,6 +14,7 @@ using namespace graft::emulator;
 struct CUstream_st {};
 struct CUevent_st {
   int64_t position = 0;  // how much work had been queued when it was recorded
+  bool timed = false;
 };
 struct CUgraph_st {
   std::vector<Work> nodes;
@@ -89,8 +90,8 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
 
 cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return wait_for_device(__func__); }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  *event = new CUevent_st;
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  *event = new CUevent_st{.timed = (flags & cudaEventDisableTiming) == 0};
   return cudaSuccess;
 }
 
@@ -111,6 +112,14 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   if (event->position <= completed) return cudaSuccess;
   ++(event->position == queued() ? counters.host_waits : counters.event_waits);
   run_until(event->position);
+  return cudaSuccess;
+}
+
+// The emulator has no clock: each piece of work counts as a millisecond.
+cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
+  if (!start->timed || !end->timed) return refuse(cudaErrorInvalidResourceHandle, "an event has no timing");
+  if (end->position > completed) return refuse(cudaErrorNotReady, "an event has not been reached");
+  *milliseconds = static_cast<float>(end->position - start->position);
   return cudaSuccess;
 }
 

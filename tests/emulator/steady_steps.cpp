@@ -1,4 +1,4 @@
-// Once each node capacity has been recorded, a training step is some uploads and one graph launch.
+// Once each node capacity has been recorded, a training step is two small uploads and one graph launch.
 #include <doctest/doctest.h>
 
 #include <cmath>
@@ -12,9 +12,8 @@ namespace graft::test {
 namespace {
 
 void check_steady_steps(Method method) {
-  // Wide features make the uploads go round the backend's ring of pinned memory within a few steps.
-  constexpr int kSteps = 12, kFeatures = 4096;
-  const FeatureSchema schema{.node_vocab = {5}, .node_dense = kFeatures, .edge_vocab = {3}};
+  constexpr int kSteps = 12;
+  const FeatureSchema schema{.node_vocab = {5}, .node_dense = 7, .edge_vocab = {3}};
   const Dataset data = generate_graphs(std::vector{3, 5, 30, 41}, schema, Task::binary, 1, 1);
   const std::vector<float> labels(data.labels.begin(), data.labels.end());
   const NodeEncodings encodings;
@@ -43,7 +42,8 @@ void check_steady_steps(Method method) {
   CHECK(counted.allocations == 0);
   CHECK(counted.host_waits == 0);
   CHECK(counted.graph_launches == kSteps);
-  CHECK(counted.event_waits > 0);  // the ring did go round
+  CHECK(counted.event_waits == 0);
+  CHECK(counted.launches == 2 * kSteps);  // the uploads of the slots and of the step's state
   CHECK(std::isfinite(runner.take_mean_loss()));
   CHECK(runner.weights() != start);
 }
@@ -52,6 +52,17 @@ TEST_CASE("an AdamW step allocates nothing and never drains the device") {
   check_steady_steps(Method::adamw);
 }
 TEST_CASE("an SZO step allocates nothing and never drains the device") { check_steady_steps(Method::szo); }
+
+TEST_CASE("uploads that go round the pinned ring wait only for old ones") {
+  const std::vector<std::byte> host(600'000);
+  const auto backend = make_target_backend();
+  backend->reserve({.upload_bytes = host.size()});
+  const DeviceMemory device = backend->allocate(host.size());
+  emulator::counters = {};
+  for (int i = 0; i < 12; ++i) backend->upload(device.get(), host.data(), host.size());
+  CHECK(emulator::counters.event_waits > 0);
+  CHECK(emulator::counters.host_waits == 0);
+}
 
 }  // namespace
 }  // namespace graft::test

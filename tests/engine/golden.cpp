@@ -116,8 +116,9 @@ TEST_CASE("the golden graphs' encodings match") {
   Batch batch(golden.config, golden.examples(), golden.graphs.size(), memory);
   const BatchLimits& limits = batch.limits();
   memory.commit(*backend, {limits.nodes, limits.graphs, limits.edges, limits.largest_graph});
-  batch.load(*backend, golden.all, std::nullopt);
-  batch.encode_pairs(*backend);
+  batch.upload_dataset(*backend);
+  batch.select(*backend, golden.all, std::nullopt);
+  batch.assemble(*backend);
   std::vector<uint8_t> distance(limits.pairs);
   std::vector<float> powers(kProximityPowers * limits.pairs);
   backend->download(distance.data(), batch.view().pairs.distance, distance.size());

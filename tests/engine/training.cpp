@@ -88,7 +88,8 @@ TEST_CASE("training flips each eigenvector and each singular pair as a whole") {
   const auto backend = make_cpu_backend(1);
   MemoryPlan memory;
   Batch batch(problem.config, problem.examples(), 1, memory);
-  memory.commit(*backend, {});
+  memory.commit(*backend, {.largest_graph = 12});
+  batch.upload_dataset(*backend);
   const auto signs = [](const float* loaded, const std::vector<float>& stored) {
     std::vector<float> found(kLaplacianColumns);
     for (size_t i = 0; i < stored.size(); ++i) {
@@ -100,7 +101,8 @@ TEST_CASE("training flips each eigenvector and each singular pair as a whole") {
   };
   std::set<std::vector<float>> laplacian_signs, pair_signs;
   for (uint32_t step = 0; step < 200; ++step) {
-    batch.load(*backend, problem.all, Batch::SignDraw{3, step});
+    batch.select(*backend, problem.all, Batch::SignDraw{3, step});
+    batch.assemble(*backend);
     laplacian_signs.insert(signs(batch.view().laplacian.data, problem.encodings.laplacian));
     const std::vector<float> pairs = signs(batch.view().svd.data, problem.encodings.svd);
     REQUIRE(std::equal(pairs.begin(), pairs.begin() + kSingularPairs, pairs.begin() + kSingularPairs));
@@ -108,7 +110,8 @@ TEST_CASE("training flips each eigenvector and each singular pair as a whole") {
   }
   CHECK(laplacian_signs.size() > 100);
   CHECK(pair_signs.size() == 16);
-  batch.load(*backend, problem.all, std::nullopt);
+  batch.select(*backend, problem.all, std::nullopt);
+  batch.assemble(*backend);
   CHECK(signs(batch.view().laplacian.data, problem.encodings.laplacian) ==
         std::vector<float>(kLaplacianColumns, 1));
 }

@@ -17,6 +17,7 @@ struct LossCase {
   double missing = 0;    // the share of labels
   double deviation = 2;  // of the outputs
   bool with_total = true;
+  float factor = 1;  // of the loss scale, if it is not 1
 };
 
 // The loss that one label adds, and its derivative by each of the outputs that it concerns.
@@ -72,6 +73,7 @@ void loss(Rig& rig, const LossCase& c) {
   }
   Array& gradient = rig.output("gradient", rows, c.width).only_if(rig.training());
   const DeviceBuffer<double> losses(rig.backend(), rig.replicas()), total(rig.backend(), 1);
+  const DeviceBuffer<LossScale> scale(rig.backend(), std::vector{LossScale{c.factor}});
   const Loss op{.rows = rows.rows,
                 .replicas = rig.replicas(),
                 .width = c.width,
@@ -80,7 +82,8 @@ void loss(Rig& rig, const LossCase& c) {
                 .labels = labels.data(),
                 .losses = losses.data(),
                 .total = c.with_total ? total.data() : nullptr,
-                .gradient = gradient.data()};
+                .gradient = gradient.data(),
+                .scale = c.factor == 1 ? nullptr : scale.data()};
 
   std::vector<double> expected(rig.replicas());
   const auto prepare = [&] {
@@ -94,10 +97,12 @@ void loss(Rig& rig, const LossCase& c) {
         c.with_total ? std::accumulate(actual.begin(), actual.end(), kEarlierTotal) : kEarlierTotal;
     rig.expect("total", total.download(), {sum}, {0});
   };
-  rig.run({.forward = [&] { rig.backend().loss(op); },
-           .oracle = [&] { expected[rig.replica()] = mean_loss(c.kind, labels, output, gradient.values()); },
-           .prepare = prepare,
-           .verify = verify});
+  const auto oracle = [&] {
+    expected[rig.replica()] = mean_loss(c.kind, labels, output, gradient.values());
+    for (Real& derivative : gradient.values()) derivative = derivative * double{c.factor};
+  };
+  rig.run(
+      {.forward = [&] { rig.backend().loss(op); }, .oracle = oracle, .prepare = prepare, .verify = verify});
 }
 
 TEST_SUITE_BEGIN("kernels");
@@ -108,6 +113,7 @@ TEST_CASE("loss") {
     check(loss, {kind, 1, 1});
     check(loss, {kind, 7, 3, 0, 2, false});
     check(loss, {kind, 33, 12, 0.4});
+    check(loss, {kind, 7, 3, 0.2, 2, true, 512}, {kTraining});
     check(loss, {kind, 700, 2, 0.1});
     check(loss, {kind, 9, 130, 0.4});
     check(loss, {kind, 9, 3, 1});

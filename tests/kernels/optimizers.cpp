@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/kernels/rig/rig.hpp"
+#include "tests/support/target.hpp"
 
 namespace graft::test {
 namespace {
@@ -99,6 +100,51 @@ TEST_CASE("adamw") {
 TEST_CASE("adamw: at learning rate 0 only the moments move") {
   check(adamw, {.size = 133, .settings = {.weight_decay = 0.1F}, .learning_rate = 0},
         {kReplayed, kMisaligned});
+}
+
+// Weights and moments end to end, after a step on each gradient times the scale's factor at the time.
+std::vector<float> after_steps(const std::vector<std::vector<float>>& gradients, LossScale* scale) {
+  constexpr int kSize = 2500;
+  const auto backend = make_target_backend();
+  backend->reserve({});
+  const DeviceBuffer<float> values(*backend, std::vector<float>(3 * kSize, 0.25F)), gradient(*backend, kSize);
+  const DeviceBuffer<StepState> state(*backend, 1);
+  const DeviceBuffer<LossScale> device_scale(*backend, std::vector{scale ? *scale : LossScale{}});
+  uint32_t step = 0;
+  for (std::vector<float> given : gradients) {
+    given.resize(kSize, given.back());
+    for (float& value : given) value *= scale ? scale->factor : 1;
+    gradient.upload(given);
+    state.upload({{step++, 0.1F}});
+    backend->adamw({.size = kSize,
+                    .state = state.data(),
+                    .gradient = gradient.data(),
+                    .weights = values.data(),
+                    .first_moment = values.data() + kSize,
+                    .second_moment = values.data() + 2 * kSize,
+                    .scale = scale ? device_scale.data() : nullptr});
+    if (scale) *scale = device_scale.download()[0];
+  }
+  return values.download();
+}
+
+TEST_CASE("adamw: with a loss scale, steps that overflow are as if they had not been") {
+  const std::vector<float> small{0.01F, -0.02F}, clipped{3, -1};
+  LossScale scale{.factor = 1024};
+  const auto scaled = after_steps({small, {INFINITY, 1}, {1, kNan}, clipped, small}, &scale);
+  CHECK_EQ(disagreement(scaled, after_steps({small, clipped, small}, nullptr)), "");
+  CHECK(scale.factor == 256);
+  CHECK(scale.skipped_steps == 2);
+  CHECK(scale.steady_steps == 2);
+}
+
+TEST_CASE("adamw: a loss scale doubles after a run of steady steps") {
+  LossScale scale{.factor = 8, .steady_steps = LossScale::kStepsToGrow - 2};
+  after_steps({{1}}, &scale);
+  CHECK(scale.factor == 8);
+  after_steps({{1}}, &scale);
+  CHECK(scale.factor == 16);
+  CHECK(scale.last_factor == 8);
 }
 
 TEST_SUITE_END();

@@ -1,0 +1,107 @@
+// A backend that times each operation of another. To do so it runs them one at a time, unrecorded and with
+// no sum deferred, which on a GPU adds a launch's latency to each.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "kernels/backend.hpp"
+
+namespace graft {
+
+struct OperationTime {
+  std::string operation;
+  int64_t calls = 0;
+  double seconds = 0;
+};
+
+class ProfiledBackend final : public Backend {
+ public:
+  explicit ProfiledBackend(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}
+
+  // The longest first.
+  std::vector<OperationTime> times() const;
+
+  std::string kind() const override { return inner_->kind(); }
+  std::string description() const override { return inner_->description(); }
+  size_t free_bytes() const override { return inner_->free_bytes(); }
+  size_t scratch_bytes(const Workload& workload) const override { return inner_->scratch_bytes(workload); }
+  void reserve(const Workload& workload) override { inner_->reserve(workload); }
+  DeviceMemory allocate(size_t bytes) override { return inner_->allocate(bytes); }
+  std::function<void()> record(std::function<void()> work) override { return work; }
+  double time(const std::function<void()>& work) override { return inner_->time(work); }
+
+  void upload(void* device, const void* host, size_t bytes) override {
+    timed("upload", &Backend::upload, device, host, bytes);
+  }
+  void download(void* host, const void* device, size_t bytes) override {
+    timed("download", &Backend::download, host, device, bytes);
+  }
+  void zero(void* device, size_t bytes) override { timed("zero", &Backend::zero, device, bytes); }
+  void gather(const Gather& op) override { timed("gather", &Backend::gather, op); }
+
+  void linear(const Linear& op) override { timed("linear" + widths(op), &Backend::linear, op); }
+  void linear_backward(const Linear& op, const LinearGradients& gradients) override {
+    timed("linear_backward" + widths(op), &Backend::linear_backward, op, gradients);
+  }
+  void finish(const Finish& op) override { timed("finish", &Backend::finish, op); }
+  void finish_backward(const Finish& op, const EpilogueGradients& gradients) override {
+    timed("finish_backward", &Backend::finish_backward, op, gradients);
+  }
+  void embed(const Embedding& op) override { timed("embed", &Backend::embed, op); }
+  void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override {
+    timed("embed_backward", &Backend::embed_backward, op, output_gradient, table_gradient);
+  }
+  void blend(const Blend& op) override { timed("blend", &Backend::blend, op); }
+  void maximum(const Maximum& op) override { timed("maximum", &Backend::maximum, op); }
+  void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override {
+    timed("maximum_backward", &Backend::maximum_backward, op, gradients);
+  }
+
+  void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) override {
+    timed("shortest_paths", &Backend::shortest_paths, graphs, distance);
+  }
+  void proximity(const PackedGraphs& graphs, float* proximity) override {
+    timed("proximity", &Backend::proximity, graphs, proximity);
+  }
+  void attend(const Attention& op) override { timed("attend", &Backend::attend, op); }
+  void attend_backward(const Attention& op, const AttentionGradients& gradients) override {
+    timed("attend_backward", &Backend::attend_backward, op, gradients);
+  }
+  void aggregate(const Aggregation& op) override { timed("aggregate", &Backend::aggregate, op); }
+  void aggregate_backward(const Aggregation& op, const AggregationGradients& gradients) override {
+    timed("aggregate_backward", &Backend::aggregate_backward, op, gradients);
+  }
+  void attend_neighbours(const NeighbourAttention& op) override {
+    timed("attend_neighbours", &Backend::attend_neighbours, op);
+  }
+  void attend_neighbours_backward(const NeighbourAttention& op,
+                                  const NeighbourAttentionGradients& gradients) override {
+    timed("attend_neighbours_backward", &Backend::attend_neighbours_backward, op, gradients);
+  }
+  void pool(const Pooling& op) override { timed("pool", &Backend::pool, op); }
+  void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) override {
+    timed("pool_backward", &Backend::pool_backward, op, output_gradient, input_gradient);
+  }
+
+  void loss(const Loss& op) override { timed("loss", &Backend::loss, op); }
+  void perturb(const Perturbation& op) override { timed("perturb", &Backend::perturb, op); }
+  void estimate_gradient(const GradientEstimate& op) override {
+    timed("estimate_gradient", &Backend::estimate_gradient, op);
+  }
+  void ascend(const Ascent& op) override { timed("ascend", &Backend::ascend, op); }
+  void adamw(const AdamW& op) override { timed("adamw", &Backend::adamw, op); }
+
+ private:
+  static std::string widths(const Linear& op);
+  void add(const std::string& operation, const std::function<void()>& work);
+
+  void timed(const std::string& operation, auto method, const auto&... arguments) {
+    add(operation, [&] { (*inner_.*method)(arguments...); });
+  }
+
+  std::unique_ptr<Backend> inner_;
+  std::map<std::string, OperationTime> times_;
+};
+
+}  // namespace graft

@@ -1,0 +1,31 @@
+// Copies each graph's rows from the dataset into the batch. Threads share out the graphs.
+#include "kernels/cpu/operations.hpp"
+
+namespace graft::cpu {
+namespace {
+
+void copy_run(const GatheredRun run, int columns) {
+  if (run.from == nullptr) {
+    std::fill_n(run.to, run.size, run.shift);
+    return;
+  }
+  for (int64_t i = 0; i < run.size; ++i) run.to[i] = run.from[i] + run.shift;
+  for (int column = 0; run.flipped != 0 && column < columns; ++column) {
+    if (((run.flipped >> column) & 1) == 0) continue;
+    for (int64_t i = column; i < run.size; i += columns) run.to[i] ^= kSignBit;
+  }
+}
+
+}  // namespace
+
+void CpuBackend::gather(const Gather& op) {
+  team_.run_over_rows(op.slots[op.graph_capacity].packed[Item::node], [&](Worker& worker) {
+    const Range share = worker.share(op.graph_capacity + 1);
+    for (auto slot = static_cast<int>(share.begin); slot < share.end; ++slot) {
+      op.pair_offsets[slot] = op.slots[slot].first_pair;
+      for (int i = 0; i < op.array_count; ++i) copy_run({op, op.arrays[i], slot}, op.arrays[i].columns);
+    }
+  });
+}
+
+}  // namespace graft::cpu
