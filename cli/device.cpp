@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "cli/console.hpp"
+#include "engine/names.hpp"
 #include "kernels/cpu/cpu_backend.hpp"
 #include "kernels/cuda/cuda_backend.hpp"
 
@@ -19,6 +20,10 @@ void DeviceSettings::declare_threads(Command& command) {
   command.number("--threads", threads, {1, 1024}, "CPU threads");
 }
 
+void DeviceSettings::declare_precision(Command& command) {
+  command.choice("--precision", precision, names_of(Precision{}), "fp16 uses a GPU's tensor cores");
+}
+
 std::unique_ptr<Backend> DeviceSettings::open() {
   std::unique_ptr<Backend> backend;
   std::string reason;
@@ -28,6 +33,8 @@ std::unique_ptr<Backend> DeviceSettings::open() {
     if (kind == "cuda") throw std::runtime_error(std::string("no GPU can be used: ") + failure.what());
     reason = std::string(", since ") + failure.what();
   }
+  if (!backend && from_name<Precision>(precision) == Precision::fp16)
+    throw InputError("--precision fp16 needs a GPU, and this would run on the CPU" + reason);
   if (!backend) backend = make_cpu_backend(threads);
   kind = backend->kind();
   note("device: " + kind + " (" + backend->description() + ")" + reason);

@@ -11,10 +11,13 @@ struct DeviceSettings {
 
   void declare(Command& command);
   void declare_threads(Command& command);
+  void declare_precision(Command& command);
   // Says which device it took and, if "auto" led to the CPU, why. Leaves that device in `kind`.
+  // Throws InputError for fp16 on the CPU.
   std::unique_ptr<Backend> open();
 
   std::string kind = "auto";
+  std::string precision = "fp32";
   int threads;
 };
 

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "cli/profile.hpp"
 #include "engine/names.hpp"
 
 namespace graft::cli {
@@ -87,6 +88,7 @@ Experiment::Experiment(RunSettings& settings)
       backend_(settings.device.open()),
       dataset_(read_and_report(settings)),
       metric_(resolve(settings, dataset_.task)) {
+  if (settings.profile) backend_ = std::make_unique<ProfiledBackend>(std::move(backend_));
   folder_.create();
 }
 
@@ -134,6 +136,10 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
     note(trainer->merit() ? "the validation part lacks a class, so cross-entropy chose the epoch"
                           : "the validation part has no label, so the last epoch was kept");
   }
+  const int64_t skipped_steps = trainer->skipped_steps();
+  if (skipped_steps > 0)
+    note(fmt::format("{}: {} of {} steps overflowed fp16 and were skipped", label, skipped_steps,
+                     trainer->total_steps()));
   return runs_.emplace_back(Json{{"seed", seed},
                                  {"arch", to_string(job.model.architecture)},
                                  {"parameters", trainer->parameters()},
@@ -147,6 +153,7 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
                                  {"test_metrics", all_metrics(test)},
                                  {"best_epoch", best.number},
                                  {"epochs", history.size()},
+                                 {"skipped_steps", skipped_steps},
                                  {"train_seconds", history.back().seconds},
                                  {"graphs_per_second", rate}});
 }
@@ -156,25 +163,30 @@ void Experiment::finish() {
   const Summary valid = summarise(runs_, "valid", targets), test = summarise(runs_, "test", targets);
   const std::string architecture = runs_[0]["arch"];
   const double seconds = watch_.seconds();
-  folder_.write_result({{"format_version", kResultFormat},
-                        {"arch", architecture},
-                        {"device", backend_->kind()},
-                        {"hardware", backend_->description()},
-                        {"metric", to_string(metric_)},
-                        {"valid", json_of(valid.mean)},
-                        {"test", json_of(test.mean)},
-                        {"valid_deviation", json_of(valid.deviation)},
-                        {"test_deviation", json_of(test.deviation)},
-                        {"seconds", seconds},
-                        {"task", settings_.data.task},
-                        {"targets", settings_.data.targets},
-                        {"graphs", dataset_.graphs.size()},
-                        {"skipped", dataset_.skipped.size()},
-                        {"graft_version", GRAFT_VERSION},
-                        {"runs", runs_}});
+  Json result{{"format_version", kResultFormat},
+              {"arch", architecture},
+              {"device", backend_->kind()},
+              {"hardware", backend_->description()},
+              {"precision", settings_.device.precision},
+              {"metric", to_string(metric_)},
+              {"valid", json_of(valid.mean)},
+              {"test", json_of(test.mean)},
+              {"valid_deviation", json_of(valid.deviation)},
+              {"test_deviation", json_of(test.deviation)},
+              {"seconds", seconds},
+              {"task", settings_.data.task},
+              {"targets", settings_.data.targets},
+              {"graphs", dataset_.graphs.size()},
+              {"skipped", dataset_.skipped.size()},
+              {"graft_version", GRAFT_VERSION},
+              {"runs", runs_}};
+  const auto* profiled = dynamic_cast<const ProfiledBackend*>(backend_.get());
+  if (profiled != nullptr) result["profile"] = profile_json(profiled->times());
+  folder_.write_result(result);
   fmt::print("arch   {}\nmetric {}\nvalid  {}\ntest   {}\ntime   {}\nfolder {}\n", architecture,
              to_string(metric_), describe(valid, settings_.repeat), describe(test, settings_.repeat),
              duration(seconds), folder_.root().string());
+  if (profiled != nullptr) print_profile(profiled->times());
 }
 
 }  // namespace graft::cli

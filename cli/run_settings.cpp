@@ -87,6 +87,7 @@ void RunSettings::declare(Command& command) {
   command.number("--seed", seed, {0, 1e15}, "Of the split, the weights and every draw");
   command.number("--repeat", repeat, {1, 1000}, "Run this many seeds, and report their mean");
   device.declare(command);
+  device.declare_precision(command);
 
   command.heading("Model");
   for (const SizeOption& option : kSizeOptions) {
@@ -157,10 +158,11 @@ TrainingJob RunSettings::job(const Architecture& architecture, int64_t run_seed)
   ModelConfig model = sized(architecture);
   model.readout = from_name<Readout>(readout);
   return {model,
-          {from_name<LossKind>(loss),
-           {dropout[0], dropout[1], dropout[2]},
-           optimizer,
-           static_cast<uint64_t>(run_seed)},
+          {.loss = from_name<LossKind>(loss),
+           .dropout = {dropout[0], dropout[1], dropout[2]},
+           .optimizer = optimizer,
+           .seed = static_cast<uint64_t>(run_seed),
+           .precision = from_name<Precision>(device.precision)},
           schedule};
 }
 

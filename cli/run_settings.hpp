@@ -26,6 +26,7 @@ struct RunSettings {
   DeviceSettings device;
   std::string out, config;
   bool overwrite = false;
+  bool profile = false;
   std::string split = "random";
   int64_t seed = 0;
   int repeat = 1;

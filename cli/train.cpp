@@ -27,6 +27,7 @@ void add_train(Program& program) {
   const auto settings = std::make_shared<TrainSettings>();
   settings->declare(command);
   command.number("--epochs", settings->schedule.epochs, kEpochBounds, "Passes over the training part");
+  command.flag("--profile", settings->profile, "Report the time that each operation took");
   command.heading("Model");
   command.text("--arch", settings->architecture, "Genes; those left out keep these values");
   command.example("graft train assay.csv --target activity --arch gnn=gat,pe=le+dc --out runs/assay");

@@ -17,6 +17,7 @@ class ErrorTest(GraftTest):
             (2, ["train", "data.csv", "--out", "run"], "--target"),
             (2, ["train", INPUTS / "labels/only_one_class.csv", "--out", "run"], "only_one_class.csv"),
             (2, ["train", "data.csv"], "--out"),
+            (2, [*TRAIN, "--precision", "fp16"], "fp16 needs a GPU"),
             (2, ["train", "--out", "run"], "DATA"),
             (2, [*TRAIN, "--arch", "gn=gin"], 'no gene "gn"'),
             (2, [*TRAIN, "--arch", "gnn=gim"], 'no value "gim"'),

@@ -24,6 +24,16 @@ class TrainTest(GraftTest):
         self.assertEqual(len(history), 30)
         self.assertEqual(result["valid"], min(float(row["valid_rmse"]) for row in history))
 
+    def test_a_profile_counts_every_call_and_changes_no_result(self):
+        self.assertNotIn("profile", self.train("--target", "carbons", out="plain"))
+        result = self.train("--target", "carbons", "--profile")
+        self.assertEqual(self.model("run"), self.model("plain"))
+        calls = {row["operation"]: row["calls"] for row in result["profile"]}
+        steps = 3 * 192 // 32
+        self.assertEqual((calls["adamw"], calls["attend_backward"]), (steps, steps))
+        self.assertEqual(calls["attend"], steps + 3 + 1)  # with validation and the test
+        self.assertRegex(self.done.stdout, rf"linear_backward 16->60 +{steps} ")
+
     def test_several_binary_targets_with_missing_labels(self):
         result = self.train("--target", "oxygen", "--target", "aromatic", epochs=1)
         areas = []
