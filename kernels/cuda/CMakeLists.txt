@@ -5,7 +5,7 @@ if(NOT GRAFT_HAS_CUDA)
 endif()
 
 set(sources
-  availability.cpp blas.cpp cublas_library.cpp cuda_backend.cpp linear.cpp staging.cpp
+  availability.cpp blas.cpp cublas_library.cpp cuda_backend.cpp deferred_sums.cpp linear.cpp staging.cpp
   aggregation.cu attention.cu attention_backward.cu elementwise.cu embedding.cu epilogue.cu gather.cu
   loss.cu neighbour_attention.cu optimizer.cu perturbation.cu pooling.cu proximity.cu reductions.cu
   shortest_paths.cu)

@@ -157,13 +157,14 @@ void attend_backward(Queue queue, const Attention& op, const AttentionGradients&
   const AttentionBias& bias = op.bias;
   const int nodes = op.graphs.nodes.capacity;
   Intermediates intermediates{.expected = queue.take<float>(int64_t{nodes} * op.heads)};
-  if (bias.distance_table || bias.proximity_weights)
+  if (bias.distance_table || bias.proximity_weights) {
     intermediates.tables = {
-        .data = queue.take<float>(table_partial_floats(nodes, op.heads)),
         .count = static_cast<int>(ceil_div(nodes, kWarp)),
         .first = {bias.distance_table ? gradients.distance_table : nullptr, kDistanceRows * op.heads},
         .second = {bias.proximity_weights ? gradients.proximity_weights : nullptr,
                    kProximityTerms * op.heads}};
+    intermediates.tables.data = take_partial_sums(queue, intermediates.tables);
+  }
   if (has_edge_bias(op))
     intermediates.edge_gradient = queue.take<float>(int64_t{op.graphs.edge_capacity} * op.heads);
 
@@ -175,7 +176,7 @@ void attend_backward(Queue queue, const Attention& op, const AttentionGradients&
   };
   with_head_width(op.head_width, run, op.qkv, op.output, gradients.output, gradients.qkv);
 
-  if (intermediates.tables.data) add_partial_sums(queue.stream, intermediates.tables);
+  if (intermediates.tables.data) add_partial_sums(queue, intermediates.tables);
   if (has_edge_bias(op))
     add_edge_table_gradient(queue, op.graphs, op.heads, intermediates.edge_gradient, gradients.edge_table);
 }

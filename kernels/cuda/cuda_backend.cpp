@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/deferred_sums.hpp"
 #include "kernels/cuda/handles.hpp"
 #include "kernels/cuda/operations.hpp"
 #include "kernels/cuda/staging.hpp"
@@ -59,7 +60,8 @@ class CudaBackend final : public Backend {
   }
 
   size_t scratch_bytes(const Workload& workload) const override {
-    return std::max({cuda::epilogue_scratch(workload), cuda::embedding_scratch(workload.table_size),
+    return cuda::DeferredSums::arena_bytes(workload) +
+           std::max({cuda::epilogue_scratch(workload), cuda::embedding_scratch(workload.table_size),
                      cuda::shortest_paths_scratch(workload), cuda::attention_scratch(workload),
                      cuda::aggregation_scratch(workload), cuda::neighbour_attention_scratch(workload),
                      cuda::loss_scratch(workload), cuda::optimizer_scratch()});
@@ -71,11 +73,12 @@ class CudaBackend final : public Backend {
                                   " replicas at once");
     wait();
     // The old scratch goes first, so that the two never need room together.
-    queue_ = {stream_.get()};
+    queue_ = arena_ = queue_with(nullptr, 0);
     scratch_.reset();
-    const size_t bytes = scratch_bytes(workload);
+    const size_t bytes = scratch_bytes(workload), arena_bytes = cuda::DeferredSums::arena_bytes(workload);
     scratch_ = cuda::allocate_device(bytes);
-    queue_ = {stream_.get(), scratch_.get(), bytes};
+    arena_ = queue_with(scratch_.get(), arena_bytes);
+    queue_ = queue_with(scratch_.get() + arena_bytes, bytes - arena_bytes);
     staging_ = std::make_unique<cuda::Staging>(stream_.get(), workload.upload_bytes);
   }
 
@@ -107,6 +110,20 @@ class CudaBackend final : public Backend {
             stream = stream_.get()] {
       check(cudaGraphLaunch(executable.get(), stream), "replaying a recording");
     };
+  }
+
+  void defer_sums(const std::function<void()>& work) override {
+    if (queue_.deferred) return work();
+    cuda::DeferredSums sums(arena_);
+    queue_.deferred = &sums;
+    try {
+      work();
+    } catch (...) {
+      queue_.deferred = nullptr;
+      throw;
+    }
+    queue_.deferred = nullptr;
+    sums.flush();
   }
 
   double time(const std::function<void()>& work) override {
@@ -174,6 +191,10 @@ class CudaBackend final : public Backend {
  private:
   void wait() { check(cudaStreamSynchronize(stream_.get()), "waiting for the GPU"); }
 
+  cuda::Queue queue_with(std::byte* scratch, size_t bytes) const {
+    return {stream_.get(), scratch, bytes, device_.multiProcessorCount};
+  }
+
   // A recorded upload would replay whatever its staging slot came to hold.
   void refuse_while_recording() const {
     if (recording_) throw std::logic_error("recorded work cannot upload, download or be timed");
@@ -205,7 +226,7 @@ class CudaBackend final : public Backend {
   cuda::Stream stream_ = make_stream();
   cuda::Blas blas_{stream_.get(), device_};
   cuda::DeviceBytes scratch_;
-  cuda::Queue queue_{stream_.get()};
+  cuda::Queue queue_ = queue_with(nullptr, 0), arena_ = queue_;
   // Destroyed first, which waits for the stream.
   std::unique_ptr<cuda::Staging> staging_ = std::make_unique<cuda::Staging>(stream_.get(), 0);
   bool recording_ = false;

@@ -73,13 +73,14 @@ void embed_backward(Queue queue, const Embedding& op, const float* output_gradie
   if (op.codes.columns == 0 || table_size == 0 || op.rows.capacity == 0) return;
   const int slices =
       std::min(ceil_div(op.rows.capacity, kRowsAhead), partial_floats(table_size) / table_size);
-  const PartialSums partials{queue.take<float>(slices * table_size), slices, {table_gradient, table_size}};
+  PartialSums partials{.count = slices, .first = {table_gradient, table_size}};
+  partials.data = take_partial_sums(queue, partials);
   const dim3 grid(ceil_div(int64_t{slices} * op.width, kScatterThreads),
                   std::min<int64_t>(ceil_div(op.codes.table_rows, kTileRows), kMaxGridY));
   const size_t shared_bytes = sizeof(float) * kScatterThreads * std::min(op.codes.table_rows, kTileRows);
   launch(queue.stream, embed_backward_kernel, {grid, dim3(kScatterThreads), shared_bytes}, op,
          output_gradient, partials);
-  add_partial_sums(queue.stream, partials);
+  add_partial_sums(queue, partials);
 }
 
 size_t embedding_scratch(int64_t table_size) { return scratch_for<float>(partial_floats(table_size)); }

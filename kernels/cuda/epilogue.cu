@@ -180,10 +180,10 @@ void finish_backward(Queue queue, const Finish& op, const EpilogueGradients& gra
                        .first = {epilogue.bias ? gradients.bias : nullptr, op.width},
                        .second = {epilogue.norm_gain ? gradients.norm_gain : nullptr, op.width},
                        .third = {epilogue.norm_gain ? gradients.norm_shift : nullptr, op.width}};
-  partials.data = queue.take<float>(partials.count * partials.size());
+  partials.data = take_partial_sums(queue, partials);
   launch(queue.stream, pack == 4 ? finish_backward_kernel<4> : finish_backward_kernel<1>, shape, op,
          gradients, partials.data);
-  if (epilogue.bias || epilogue.norm_gain) add_partial_sums(queue.stream, partials);
+  add_partial_sums(queue, partials);
 }
 
 size_t epilogue_scratch(const Workload& workload) {

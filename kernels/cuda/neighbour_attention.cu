@@ -241,10 +241,10 @@ void attend_neighbours_backward(Queue queue, const NeighbourAttention& op,
   PartialSums partials{.count = static_cast<int>(shape.grid.y),
                        .first = {gradients.source_weights, op.width},
                        .second = {op.target ? nullptr : gradients.target_weights, op.width}};
-  partials.data = queue.take<float>(partials.count * partials.size());
+  partials.data = take_partial_sums(queue, partials);
   launch(queue.stream, pack == 4 ? node_gradient_kernel<4> : node_gradient_kernel<1>, shape, op, gradients,
          score_gradients, partials.data);
-  add_partial_sums(queue.stream, partials);
+  add_partial_sums(queue, partials);
 }
 
 size_t neighbour_attention_scratch(const Workload& workload) {

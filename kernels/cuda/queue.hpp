@@ -9,6 +9,8 @@
 
 namespace graft::cuda {
 
+class DeferredSums;
+
 // Replicas lie along the grid's z axis.
 inline constexpr int kMaxReplicas = 65535;
 
@@ -26,6 +28,8 @@ struct Queue {
   cudaStream_t stream = nullptr;
   std::byte* scratch = nullptr;
   size_t scratch_bytes = 0;
+  int multiprocessors = 1;
+  DeferredSums* deferred = nullptr;  // within Backend::defer_sums
 
   template <typename T>
   T* take(int64_t count) {

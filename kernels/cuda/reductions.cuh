@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "kernels/cuda/launch.cuh"
+#include "kernels/cuda/queue.hpp"
 
 namespace graft::cuda {
 
@@ -35,7 +36,7 @@ __device__ inline double block_sum(double value) {
   return total;
 }
 
-// `data` is [count, size()]. The columns belong to up to three parameters, end to end.
+// `data` is [count, size()]. The columns belong to up to four parameters, end to end.
 struct PartialSums {
   struct Target {
     float* gradient = nullptr;  // where null, its columns are not read
@@ -43,12 +44,15 @@ struct PartialSums {
   };
   float* data = nullptr;
   int count = 0;
-  Target first, second, third;
+  Target first, second, third, fourth;
 
-  __host__ __device__ int64_t size() const { return first.size + second.size + third.size; }
+  __host__ __device__ int64_t size() const { return first.size + second.size + third.size + fourth.size; }
 };
 
-// Adds each column's sum to its target.
-void add_partial_sums(cudaStream_t stream, const PartialSums& partials);
+// Memory for `partials.data`: in the arena of deferred sums if that has room, and otherwise in the queue's
+// scratch, which must allow for it. add_partial_sums() must follow.
+float* take_partial_sums(Queue& queue, const PartialSums& partials);
+// Adds each column's sum to its target: now, or as Backend::defer_sums ends.
+void add_partial_sums(const Queue& queue, const PartialSums& partials);
 
 }  // namespace graft::cuda

@@ -10,7 +10,7 @@ endif()
 # The emulator itself is never instrumented. Fixed addresses let addr2line and nm name a kernel.
 add_library(graft_emulator OBJECT
   cublas.cpp cudart_device.cpp cudart_memory.cpp cudart_streams.cpp
-  diagnosis.cpp fiber.cpp gemm.cpp scheduler.cpp)
+  diagnosis.cpp fiber.cpp gemm.cpp scheduler.cpp tensor_core.cpp)
 target_include_directories(graft_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(graft_emulator PUBLIC graft_options fmt::fmt)
 target_link_options(graft_emulator INTERFACE -no-pie)
@@ -24,7 +24,7 @@ add_library(graft_race_checker OBJECT race_arena.cpp race_checker.cpp)
 target_compile_options(graft_race_checker PRIVATE -O2)
 set(race_flags -fsanitize=thread --param=tsan-instrument-func-entry-exit=0)
 
-set(self_test_kernels self/intrinsics.cu self/planted_bugs.cu self/runtime.cu)
+set(self_test_kernels self/intrinsics.cu self/planted_bugs.cu self/runtime.cu self/tensor_cores.cu)
 set_source_files_properties(${GRAFT_CUDA_SOURCES} ${self_test_kernels} self/random_races.cu
   PROPERTIES LANGUAGE CXX)
 

@@ -48,7 +48,7 @@ void run_grid(const Launch& launch);
 // The rest is for code inside a kernel.
 
 using Site = std::source_location;
-enum class WarpCall { sync, shuffle, ballot };
+enum class WarpCall { sync, shuffle, ballot, product };
 
 // Numbered across the block, with x varying fastest.
 extern int running_thread;
