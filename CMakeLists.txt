@@ -30,6 +30,7 @@ add_subdirectory(data)
 add_subdirectory(engine)
 add_subdirectory(nas)
 add_subdirectory(cli)
+add_subdirectory(bench/peers)
 
 if(GRAFT_TESTS)
   enable_testing()

@@ -10,7 +10,7 @@ export DATA TARGET
 .PHONY: graft demo test lint clean configure
 
 graft: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target graft
+	cmake --build $(BUILD) --parallel $(JOBS) --target graft export_graphs
 
 demo: graft
 	scripts/demo $(BUILD)/graft runs/demo

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -23,10 +24,10 @@ class Graph:
     edges: np.ndarray  # [2, e]: source, target; no self loops, no repeats
     edge_codes: np.ndarray  # [e, categorical columns]
     target: np.ndarray  # [1 or n, label columns]
-    encodings: dict[str, np.ndarray] = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.encodings = encode(len(self.codes), self.edges)
+    @cached_property
+    def encodings(self) -> dict[str, np.ndarray]:
+        return encode(len(self.codes), self.edges)
 
 
 def first_columns(matrix: np.ndarray, count: int) -> np.ndarray:
@@ -80,8 +81,14 @@ class Batch:
     in_degree: Tensor
     out_degree: Tensor
 
+    def tensors(self) -> list[Tensor]:
+        return [getattr(self, field.name) for field in fields(self)]
+
     def to(self, device: str) -> Batch:
-        return Batch(**{f.name: getattr(self, f.name).to(device) for f in fields(self)})
+        return Batch(*(tensor.to(device) for tensor in self.tensors()))
+
+    def clone(self) -> Batch:
+        return Batch(*(tensor.clone() for tensor in self.tensors()))
 
 
 def collate(graphs: list[Graph], dtype: torch.dtype = torch.float32) -> Batch:

@@ -98,11 +98,20 @@ def gnn_branch(conv: nn.Module, x: Tensor, batch: Batch, dropout: float) -> Tens
     return F.dropout(F.relu(conv(x, batch.edges, *edge_features)), dropout, conv.training)
 
 
+def sdpa(q: Tensor, k: Tensor, v: Tensor, bias: Tensor | None, dropout: float, widen: bool) -> Tensor:
+    """`widen` pads the heads with zeros to a multiple of 8, which PyTorch's fused CUDA kernel asks for."""
+    width = q.shape[-1]
+    if not widen or width % 8 == 0:
+        return F.scaled_dot_product_attention(q, k, v, bias, dropout)
+    q, k, v = (F.pad(part, (0, -width % 8)) for part in (q, k, v))
+    return F.scaled_dot_product_attention(q, k, v, bias, dropout, scale=width**-0.5)[..., :width]
+
+
 class Block(nn.Module):
     def __init__(self, config: Config, drop: Dropout):
         super().__init__()
         _, d, self.heads, head_width, ffn_width = config.size
-        self.drop = drop
+        self.drop, self.widen = drop, False
         self.combine = config.combine if config.gnn != "none" else "before"
         self.qkv = nn.Linear(d, 3 * self.heads * head_width)
         self.out = nn.Linear(self.heads * head_width, d)
@@ -119,7 +128,7 @@ class Block(nn.Module):
         padded = qkv.new_zeros(graphs * n, qkv.shape[1]).index_copy(0, batch.slot, qkv)
         q, k, v = padded.view(graphs, n, 3, self.heads, -1).permute(2, 0, 3, 1, 4)
         p = self.drop.attention if self.training else 0.0
-        mixed = F.scaled_dot_product_attention(q, k, v, attn_mask=bias, dropout_p=p)
+        mixed = sdpa(q, k, v, bias, p, self.widen)
         return self.out(mixed.transpose(1, 2).reshape(graphs * n, -1).index_select(0, batch.slot))
 
     def forward(self, x: Tensor, batch: Batch, bias: Tensor) -> Tensor:
@@ -164,6 +173,10 @@ class GraphTransformer(nn.Module):
             if isinstance(module, nn.Embedding):
                 nn.init.normal_(module.weight, std=0.02)
 
+    def widen_heads(self, widen: bool) -> None:
+        for block in self.blocks:
+            block.widen = widen
+
     def embed(self, batch: Batch) -> Tensor:
         c, parts = self.config, []
         if c.node_vocab:
@@ -193,6 +206,8 @@ class GraphTransformer(nn.Module):
             if c.edge_vocab:
                 on_edges = self.pem_edge(batch.edge_codes).to(bias.dtype)
                 bias = bias.flatten(0, 2).index_add(0, batch.edge_slot, on_edges).view_as(bias)
+        if torch.is_autocast_enabled(bias.device.type):  # or each block would cast it
+            bias = bias.to(torch.get_autocast_dtype(bias.device.type))
         hidden = batch.padding
         if "mask" in c.attn:
             hidden = hidden | (distance > c.mask_hops)

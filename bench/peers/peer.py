@@ -1,16 +1,10 @@
-"""The PyTorch peer on molecules: `speed` times steps, `train` reports the test metric.
-
-Timing favours the peer: its batches are encoded, padded and on the device beforehand.
-"""
+"""Trains the PyTorch peer on molecules, and prints its validation and test metric."""
 
 from __future__ import annotations
 
 import argparse
 import copy
 import json
-import statistics
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -35,39 +29,11 @@ def build(graphs: list[Graph], args: argparse.Namespace) -> tuple[GraphTransform
 def adam_step(
     model: torch.nn.Module, optimizer: torch.optim.Optimizer, batch: Batch, args: argparse.Namespace
 ) -> None:
-    with torch.autocast(args.device, torch.float16, enabled=args.fp16):
-        loss = loss_of(args.loss, model(batch).float(), batch.target)
+    loss = loss_of(args.loss, model(batch), batch.target)
     optimizer.zero_grad()
     loss.backward()
     torch.nn.utils.clip_grad_norm_(model.parameters(), 5.0, foreach=True)
     optimizer.step()
-
-
-def speed(graphs: list[Graph], args: argparse.Namespace) -> dict:
-    """Graphs per second over the first --batches batches of a seeded shuffle."""
-    order = np.random.default_rng(args.seed).permutation(len(graphs))[: args.batches * args.batch_size]
-    batches = batches_of([graphs[i] for i in order], args.batch_size, args.device)
-    model, optimizer = build(graphs, args)
-    runner = torch.compile(model, dynamic=True) if args.compile else model
-
-    def forward(batch: Batch) -> None:
-        with torch.no_grad(), torch.autocast(args.device, torch.float16, enabled=args.fp16):
-            runner(batch)
-
-    def rate(work: Callable[[Batch], None]) -> float:
-        seconds = []
-        for _ in range(4):
-            start = time.perf_counter()
-            for batch in batches:
-                work(batch)
-            torch.get_device_module(args.device).synchronize()
-            seconds.append(time.perf_counter() - start)
-        return len(order) / statistics.median(seconds[1:])
-
-    training = rate(lambda batch: adam_step(runner, optimizer, batch, args))
-    model.eval()
-    parameters = sum(p.numel() for p in model.parameters())
-    return {"parameters": parameters, "train_graphs_per_s": training, "forward_graphs_per_s": rate(forward)}
 
 
 def train(graphs: list[Graph], args: argparse.Namespace) -> dict:
@@ -112,24 +78,19 @@ def train(graphs: list[Graph], args: argparse.Namespace) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("job", choices=["speed", "train"])
     parser.add_argument("data", type=Path, help="a CSV of SMILES or an OGB folder")
     parser.add_argument("--target", action="append", default=[], help="a label column of the CSV")
     parser.add_argument("--loss", choices=["binary", "mse", "mae"], default="binary")
     parser.add_argument("--arch", default="")
     parser.add_argument("--dropout", type=float, nargs=3, default=[0.1, 0.1, 0.1], help="attention, FFN, GNN")
     parser.add_argument("--batch-size", type=int, default=32)
-    parser.add_argument("--batches", type=int, default=16)
     parser.add_argument("--epochs", type=int, default=50)
     parser.add_argument("--lr", type=float, default=1e-3)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--compile", action="store_true")
-    parser.add_argument("--fp16", action="store_true", help="for timing only: the loss is not scaled")
     args = parser.parse_args()
     torch.manual_seed(args.seed)
-    job = {"speed": speed, "train": train}[args.job]
-    print(json.dumps(job(read_molecules(args.data, args.target), args)))
+    print(json.dumps(train(read_molecules(args.data, args.target), args)))
 
 
 if __name__ == "__main__":
