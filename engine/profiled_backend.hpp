@@ -30,6 +30,8 @@ class ProfiledBackend final : public Backend {
   DeviceMemory allocate(size_t bytes) override { return inner_->allocate(bytes); }
   std::function<void()> record(std::function<void()> work) override { return work; }
   double time(const std::function<void()>& work) override { return inner_->time(work); }
+  size_t cache_bytes() const override { return inner_->cache_bytes(); }
+  double exercise(const Arithmetic& op) override { return inner_->exercise(op); }
 
   void upload(void* device, const void* host, size_t bytes) override {
     timed("upload", &Backend::upload, device, host, bytes);

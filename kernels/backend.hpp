@@ -18,6 +18,7 @@
 #include "kernels/batch_ops.hpp"
 #include "kernels/dense_ops.hpp"
 #include "kernels/graph_ops.hpp"
+#include "kernels/measuring.hpp"
 #include "kernels/training_ops.hpp"
 
 namespace graft {
@@ -73,6 +74,11 @@ class Backend {
   virtual void defer_sums(const std::function<void()>& work) { work(); }
   // Performs `work` and waits for it. Returns the seconds from its start on the device to its end there.
   virtual double time(const std::function<void()>& work) = 0;
+
+  virtual size_t cache_bytes() const = 0;  // of the last level
+  // Returns its floating-point operations.
+  virtual double exercise(const Arithmetic& op) = 0;
+  virtual Baselines* baselines() { return nullptr; }
 
   virtual void gather(const Gather& op) = 0;
 

@@ -23,6 +23,7 @@ inline constexpr int kDistanceRows = kLastDistanceRow + 2;
 inline constexpr int kProximityTerms = kProximityPowers + 1;  // P^0 is 1 at distance 0
 inline constexpr int kNoMask = kUnreachable;
 inline constexpr int kMaxHeadWidth = 64;
+inline constexpr int kHalfHeadWidth = 16;  // the one width at which attention uses Precision::fp16
 
 // The sum of whichever terms are present. All need distances, and `proximity_weights` proximities too.
 // A backend may rely on the symmetries of true pair encodings, and read them transposed.

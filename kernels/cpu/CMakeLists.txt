@@ -1,8 +1,8 @@
 find_package(hwy REQUIRED)
 
 set(sources
-  aggregation.cpp attention.cpp attention_backward.cpp cpu_backend.cpp elementwise.cpp embedding.cpp
-  epilogue.cpp gather.cpp linear.cpp loss.cpp neighbour_attention.cpp optimizer.cpp perturbation.cpp
+  aggregation.cpp arithmetic.cpp attention.cpp attention_backward.cpp cpu_backend.cpp elementwise.cpp
+  embedding.cpp epilogue.cpp gather.cpp linear.cpp loss.cpp neighbour_attention.cpp optimizer.cpp perturbation.cpp
   pooling.cpp proximity.cpp shortest_paths.cpp team.cpp)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(GRAFT_CPU_SOURCES ${sources} CACHE INTERNAL "For the tests' sanitised build")

@@ -46,6 +46,15 @@ size_t CpuBackend::free_bytes() const {
   return kibibytes.empty() ? std::numeric_limits<size_t>::max() : std::stoull(kibibytes) * 1024;
 }
 
+// Of one core. The C library would give an AMD socket's total.
+size_t CpuBackend::cache_bytes() const {
+  size_t largest = size_t{8} << 20, kibibytes = 0;
+  const std::string caches = "/sys/devices/system/cpu/cpu0/cache/index";
+  for (int index = 0; std::ifstream(caches + std::to_string(index) + "/size") >> kibibytes; ++index)
+    largest = std::max(largest, kibibytes << 10);
+  return largest;
+}
+
 ScratchSize CpuBackend::scratch_size(const Workload& workload) const {
   // Linear's share also covers the epilogues, and the partial sums of a table's gradient.
   ScratchSize size{.shared = 2 * team_.threads()};  // a double per worker, for norms

@@ -28,6 +28,8 @@ class CpuBackend final : public Backend {
   void zero(void* device, size_t bytes) override;
   std::function<void()> record(std::function<void()> work) override { return work; }
   double time(const std::function<void()>& work) override;
+  size_t cache_bytes() const override;
+  double exercise(const Arithmetic& op) override;
 
   void gather(const Gather& op) override;
 

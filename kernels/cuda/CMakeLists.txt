@@ -5,19 +5,20 @@ if(NOT GRAFT_HAS_CUDA)
 endif()
 
 set(sources
-  availability.cpp blas.cpp cublas_library.cpp cuda_backend.cpp deferred_sums.cpp linear.cpp staging.cpp
-  aggregation.cu attention.cu attention_backward.cu elementwise.cu embedding.cu epilogue.cu gather.cu
-  loss.cu neighbour_attention.cu optimizer.cu perturbation.cu pooling.cu proximity.cu reductions.cu
-  shortest_paths.cu)
+  availability.cpp blas.cpp cublas_library.cpp cuda_backend.cpp deferred_sums.cpp linear.cpp
+  sparse_products.cpp staging.cpp
+  aggregation.cu arithmetic.cu attention.cu attention_backward.cu attention_half.cu elementwise.cu
+  embedding.cu epilogue.cu gather.cu linear_backward.cu linear_forward.cu loss.cu neighbour_attention.cu
+  optimizer.cu padded_attention.cu perturbation.cu pooling.cu proximity.cu reductions.cu shortest_paths.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(GRAFT_CUDA_SOURCES ${sources} CACHE INTERNAL "The CUDA backend's sources, which the emulator compiles too")
 
 add_library(graft_cuda STATIC ${sources})
 target_link_libraries(graft_cuda PUBLIC graft_options PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
-get_filename_component(cublas_directory ${CUDA_cublas_LIBRARY} DIRECTORY)
+get_filename_component(toolkit_libraries ${CUDA_cublas_LIBRARY} DIRECTORY)
 list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+[a-z]?)(-real)?$" "sm_\\1" OUTPUT_VARIABLE architectures)
 list(JOIN architectures " " architectures)
 target_compile_definitions(graft_cuda PRIVATE
-  "$<$<COMPILE_LANGUAGE:CXX>:GRAFT_CUBLAS_DIRECTORY=\"${cublas_directory}\">"
+  "$<$<COMPILE_LANGUAGE:CXX>:GRAFT_TOOLKIT_LIBRARIES=\"${toolkit_libraries}\">"
   "$<$<COMPILE_LANGUAGE:CXX>:GRAFT_CUDA_ARCHITECTURES=\"${architectures}\">")

@@ -54,6 +54,7 @@ __global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 2)) atte
 }  // namespace
 
 void attend(Queue queue, const Attention& op) {
+  if (uses_tensor_cores(op)) return half_attention(queue.stream, op);
   const auto run = [&]<int D>() {
     launch(queue.stream, attend_kernel<D>, attention_shape(op, kDistanceRows), op);
   };

@@ -32,6 +32,14 @@ inline LaunchShape attention_shape(const Attention& op, int shared_floats_per_wa
           dim3(kWarp, warps), sizeof(float) * warps * shared_floats_per_warp};
 }
 
+// Whether to use the kernels of attention_half.cu, whose loads are wide.
+template <typename... Operands>
+bool uses_tensor_cores(const Attention& op, const Operands&... others) {
+  return op.precision == Precision::fp16 && op.head_width == kHalfHeadWidth &&
+         pack_width(op.head_width, op.qkv, op.output, others...) == 4;
+}
+void half_attention(cudaStream_t stream, const Attention& op);
+
 // Addresses `stride` elements apart. Counting in bytes makes each one a single multiply-add.
 template <typename T>
 class Strided {

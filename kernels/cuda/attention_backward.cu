@@ -1,24 +1,20 @@
 // Attention's gradients, with the probabilities recomputed from the saved log-sums. One kernel has a
 // thread per query and gives the gradients of q and of the bias; a second has a thread per key and
 // gives those of k and v. No two threads write one address, so there are no atomics.
-#include "kernels/cuda/attention.cuh"
+#include "kernels/cuda/attention_backward.cuh"
+
 #include "kernels/cuda/operations.hpp"
 
 namespace graft::cuda {
 namespace {
 
-// Each lane sums its score gradients into a column of shared memory: a bin per row of the distance
-// table, then one per power of P. The padding lets lanes read along rows without bank conflicts too.
-constexpr int kBins = kDistanceRows + kProximityPowers;
-constexpr int kBinStride = kWarp + 1;
-constexpr int kQuerySharedFloats = kDistanceRows + kBins * kBinStride;
-static_assert(kBins <= kWarp);
+constexpr int kQuerySharedFloats = kDistanceRows + kBinFloats;
 
-struct Intermediates {
-  float* expected;       // [nodes, heads]: the gradient of the probabilities, averaged under them
-  float* edge_gradient;  // [edges, heads]; null without an edge bias
-  PartialSums tables;    // a row per block of nodes; no data without a distance table or proximity weights
-};
+// Where the dropout of the chunk with `key` is saved, for each node from the batch's first on; or null.
+__device__ uint8_t* saved_dropout(const Attention& op, const HeadThread& thread, uint8_t* dropped, int key) {
+  if (!dropped || key >= kMostKeysWithSavedDropout) return nullptr;
+  return dropped + int64_t{key / kChunk * op.heads + thread.head} * op.graphs.nodes.capacity;
+}
 
 template <int D>
 __device__ void query_backward(const Attention& op, const AttentionGradients& gradients,
@@ -40,6 +36,8 @@ __device__ void query_backward(const Attention& op, const AttentionGradients& gr
     float bias[kChunk], score_gradients[kChunk];
     if (!pairs.chunk(start, bias)) continue;
     const DropoutFactors kept(op.dropout, thread.scalar(thread.node), start);
+    if (uint8_t* saved = saved_dropout(op, thread, intermediates.dropped, start))
+      saved[thread.node] = kept.dropped();
 #pragma unroll
     for (int j = 0; j < kChunk; ++j) {
       const int key = pairs.clamped(start + j);
@@ -73,21 +71,6 @@ __device__ void query_backward(const Attention& op, const AttentionGradients& gr
     bins[(kDistanceRows + k) * kBinStride] = weight_gradients.power[k];
 }
 
-// A lane sums one bin across the warp.
-__device__ void store_bin_sums(const HeadThread& thread, const float* bins, const PartialSums& tables) {
-  const int bin = threadIdx.x;
-  if (bin >= kBins) return;
-  float sum = 0;
-  for (int lane = 0; lane < kWarp; ++lane) sum += bins[bin * kBinStride + lane];
-  float* distance_table = tables.data + blockIdx.x * tables.size();
-  float* proximity_weights = distance_table + tables.first.size + thread.head * kProximityTerms;
-  if (bin < kDistanceRows)
-    distance_table[thread.scalar(bin)] = sum;
-  else
-    proximity_weights[1 + bin - kDistanceRows] = sum;
-  if (bin == 0) proximity_weights[0] = sum;  // P^0 is 1 at distance 0
-}
-
 template <int D>
 __global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 3))
     query_gradient_kernel(Attention op, AttentionGradients gradients, Intermediates intermediates) {
@@ -95,22 +78,19 @@ __global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 3))
   if (thread.head >= op.heads) return;
   float* distance_bias = shared_memory<float>() + threadIdx.y * kQuerySharedFloats;
   float* bins = distance_bias + kDistanceRows;
-  for (int bin = 0; bin < kBins; ++bin) bins[bin * kBinStride + threadIdx.x] = 0;
+  clear_bins(bins);
   stage_distance_bias(op, thread.head, distance_bias);
 
   if (thread.node < *op.graphs.nodes.count)
     query_backward<D>(op, gradients, intermediates, distance_bias, bins + threadIdx.x);
   else if (thread.node < op.graphs.nodes.capacity)
     HeadVector<D>(op.head_width).write(0, gradients.qkv + thread.query(thread.node));
-
-  if (!intermediates.tables.data) return;
-  __syncwarp();
   store_bin_sums(thread, bins, intermediates.tables);
 }
 
 template <int D>
 __global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 4))
-    key_gradient_kernel(Attention op, AttentionGradients gradients, const float* all_expected) {
+    key_gradient_kernel(Attention op, AttentionGradients gradients, Intermediates intermediates) {
   const HeadThread thread(op);
   if (thread.head >= op.heads) return;
   float* distance_bias = shared_memory<float>() + threadIdx.y * kDistanceRows;
@@ -126,15 +106,29 @@ __global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 4))
     const Strided<float> queries = thread.queries(qkv, pairs.first);
     const Strided<float> output_gradients = thread.outputs(gradients.output, pairs.first);
     const Strided<float> log_sums = thread.scalars(op.saved_log_sum, pairs.first);
-    const Strided<float> expected = thread.scalars(all_expected, pairs.first);
+    const Strided<float> expected = thread.scalars(intermediates.expected, pairs.first);
     const int own = thread.node - pairs.first;
+    const uint8_t* saved = saved_dropout(op, thread, intermediates.dropped, own);
     for (int start = 0; start < pairs.size; start += kChunk) {
       float bias[kChunk];
       if (!pairs.chunk(start, bias)) continue;
+      uint32_t dropped = 0;  // a bit per query. A query that cannot see this key may have saved nothing.
+      if (saved) {
+#pragma unroll
+        for (int j = 0; j < kChunk; ++j)
+          if (bias[j] != -INFINITY) dropped |= (saved[pairs.first + start + j] >> own % kChunk & 1U) << j;
+      } else if (intermediates.dropped) {
+#pragma unroll 2
+        for (int j = 0; j < kChunk; ++j) {
+          const DropoutFactors drawn(op.dropout, thread.scalar(pairs.first + start + j), own);
+          dropped |= (drawn.dropped() >> own % kChunk & 1U) << j;
+        }
+      }
+      const DropoutFactors factors(op.dropout.rate, dropped);
 #pragma unroll
       for (int j = 0; j < kChunk; ++j) {
         const int query = pairs.clamped(start + j);
-        const float kept = DropoutFactors(op.dropout, thread.scalar(pairs.first + query), own)[own];
+        const float kept = factors[j];
         const float probability =
             __expf(bias[j] + thread.score_scale * key.dot(queries[query]) - *log_sums[query]);
         key_gradient.add(probability * (kept * value.dot(output_gradients[query]) - *expected[query]),
@@ -149,6 +143,10 @@ __global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 4))
 
 int64_t table_partial_floats(int nodes, int heads) {
   return ceil_div(nodes, kWarp) * (kDistanceRows + kProximityTerms) * heads;
+}
+
+int64_t saved_dropout_bytes(int nodes, int heads, int largest_graph) {
+  return ceil_div(std::min(largest_graph, kMostKeysWithSavedDropout), kChunk) * heads * nodes;
 }
 
 }  // namespace
@@ -172,9 +170,16 @@ void attend_backward(Queue queue, const Attention& op, const AttentionGradients&
     launch(queue.stream, query_gradient_kernel<D>, attention_shape(op, kQuerySharedFloats), op, gradients,
            intermediates);
     launch(queue.stream, key_gradient_kernel<D>, attention_shape(op, kDistanceRows), op, gradients,
-           intermediates.expected);
+           intermediates);
   };
-  with_head_width(op.head_width, run, op.qkv, op.output, gradients.output, gradients.qkv);
+  if (uses_tensor_cores(op, gradients.output, gradients.qkv)) {
+    half_attention_backward(queue.stream, op, gradients, intermediates);
+  } else {
+    if (op.dropout.rate > 0)
+      intermediates.dropped =
+          queue.take<uint8_t>(saved_dropout_bytes(nodes, op.heads, op.graphs.largest_graph));
+    with_head_width(op.head_width, run, op.qkv, op.output, gradients.output, gradients.qkv);
+  }
 
   if (intermediates.tables.data) add_partial_sums(queue, intermediates.tables);
   if (has_edge_bias(op))
@@ -184,6 +189,7 @@ void attend_backward(Queue queue, const Attention& op, const AttentionGradients&
 size_t attention_scratch(const Workload& workload) {
   return scratch_for<float>(int64_t{workload.nodes} * workload.heads) +
          scratch_for<float>(table_partial_floats(workload.nodes, workload.heads)) +
+         scratch_for<uint8_t>(saved_dropout_bytes(workload.nodes, workload.heads, workload.largest_graph)) +
          edge_table_scratch(workload, workload.heads);
 }
 

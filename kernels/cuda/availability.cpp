@@ -19,11 +19,15 @@ std::string cuda_version(int number) {
   return "CUDA " + std::to_string(number / 1000) + "." + std::to_string(number % 1000 / 10);
 }
 
-std::string driver_problem() {
+// 0 without a driver.
+int driver_version() {
   int supported = 0;
-  if (cudaDriverGetVersion(&supported) != cudaSuccess || supported == 0)
-    return "no NVIDIA driver is installed";
-  return "the NVIDIA driver supports " + cuda_version(supported) + ", and this build needs " +
+  return cudaDriverGetVersion(&supported) == cudaSuccess ? supported : 0;
+}
+
+std::string driver_problem() {
+  if (driver_version() == 0) return "no NVIDIA driver is installed";
+  return "the NVIDIA driver supports " + cuda_driver() + ", and this build needs " +
          cuda_version(CUDART_VERSION);
 }
 
@@ -32,6 +36,8 @@ std::string driver_problem() {
 std::optional<std::string> cuda_build() {
   return cuda_version(CUDART_VERSION) + " for " GRAFT_CUDA_ARCHITECTURES;
 }
+
+std::string cuda_driver() { return cuda_version(driver_version()); }
 
 std::optional<std::string> cuda_unavailable() {
   int devices = 0;

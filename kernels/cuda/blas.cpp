@@ -30,18 +30,22 @@ Blas::Blas(cudaStream_t stream, const cudaDeviceProp& device)
 }
 
 void Blas::multiply(const Product& product) const {
-  const auto& [rows, columns, depth, replicas, left, right, output, accumulate] = product;
-  const float alpha = 1, beta = accumulate ? 1 : 0;
+  const auto& [rows, columns, depth, replicas, left, right, output, accumulate, precision, alpha] = product;
+  const float beta = accumulate ? 1 : 0;
   const int left_step = leading_dimension(left.operation, rows, depth);
   const int right_step = leading_dimension(right.operation, depth, columns);
   const int output_step = leading_dimension(CUBLAS_OP_N, rows, columns);
-  require(replicas == 1 ? cublas_.sgemm(handle_.get(), left.operation, right.operation, rows, columns, depth,
-                                        &alpha, left.matrix.data, left_step, right.matrix.data, right_step,
-                                        &beta, output.data, output_step)
-                        : cublas_.sgemm_strided_batched(
+  const cublasComputeType_t compute =
+      precision == Precision::fp16 ? CUBLAS_COMPUTE_32F_FAST_16F : CUBLAS_COMPUTE_32F;
+  require(replicas == 1 ? cublas_.gemm(handle_.get(), left.operation, right.operation, rows, columns, depth,
+                                       &alpha, left.matrix.data, CUDA_R_32F, left_step, right.matrix.data,
+                                       CUDA_R_32F, right_step, &beta, output.data, CUDA_R_32F, output_step,
+                                       compute, CUBLAS_GEMM_DEFAULT)
+                        : cublas_.gemm_strided_batched(
                               handle_.get(), left.operation, right.operation, rows, columns, depth, &alpha,
-                              left.matrix.data, left_step, left.matrix.stride, right.matrix.data, right_step,
-                              right.matrix.stride, &beta, output.data, output_step, output.stride, replicas),
+                              left.matrix.data, CUDA_R_32F, left_step, left.matrix.stride, right.matrix.data,
+                              CUDA_R_32F, right_step, right.matrix.stride, &beta, output.data, CUDA_R_32F,
+                              output_step, output.stride, replicas, compute, CUBLAS_GEMM_DEFAULT),
           "multiplying matrices");
 }
 

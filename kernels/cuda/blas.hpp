@@ -1,5 +1,5 @@
-// Matrix products through cuBLAS, in plain fp32 and on one stream. The handle has a workspace of its
-// own, so that a product allocates nothing while it is being recorded, and gives the same bits each time.
+// Matrix products through cuBLAS, on one stream. The handle has a workspace of its own,
+// so that a product allocates nothing while it is being recorded, and gives the same bits each time.
 #pragma once
 
 #include <memory>
@@ -10,7 +10,8 @@
 
 namespace graft::cuda {
 
-// output [rows, columns] = left [rows, depth] * right [depth, columns], column-major with no padding.
+// output [rows, columns] = factor * left [rows, depth] * right [depth, columns], column-major with no
+// padding.
 struct Product {
   struct Factor {
     Input matrix;
@@ -23,6 +24,8 @@ struct Product {
   Factor left, right;
   Output output;
   bool accumulate = false;
+  Precision precision = Precision::fp32;  // fp16 lets cuBLAS round the factors, and use tensor cores
+  float factor = 1;
 };
 
 class Blas {

@@ -2,10 +2,12 @@
 // for recordings.
 #include "kernels/cuda/cuda_backend.hpp"
 
+#include <nvtx3/nvToolsExt.h>
+
 #include <algorithm>
 #include <stdexcept>
 
-#include "kernels/cuda/blas.hpp"
+#include "kernels/cuda/baselines.hpp"
 #include "kernels/cuda/deferred_sums.hpp"
 #include "kernels/cuda/handles.hpp"
 #include "kernels/cuda/operations.hpp"
@@ -31,6 +33,15 @@ cuda::Stream make_stream() {
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
   return cuda::Stream(stream);
 }
+
+// Names the host's calls for a profiler, and costs next to nothing without one.
+class NvtxRange {
+ public:
+  explicit NvtxRange(const char* name) { nvtxRangePushA(name); }
+  NvtxRange(const NvtxRange&) = delete;
+  NvtxRange& operator=(const NvtxRange&) = delete;
+  ~NvtxRange() { nvtxRangePop(); }
+};
 
 class CudaBackend final : public Backend {
  public:
@@ -61,10 +72,11 @@ class CudaBackend final : public Backend {
 
   size_t scratch_bytes(const Workload& workload) const override {
     return cuda::DeferredSums::arena_bytes(workload) +
-           std::max({cuda::epilogue_scratch(workload), cuda::embedding_scratch(workload.table_size),
-                     cuda::shortest_paths_scratch(workload), cuda::attention_scratch(workload),
-                     cuda::aggregation_scratch(workload), cuda::neighbour_attention_scratch(workload),
-                     cuda::loss_scratch(workload), cuda::optimizer_scratch()});
+           std::max({cuda::linear_scratch(device_.multiProcessorCount), cuda::epilogue_scratch(workload),
+                     cuda::embedding_scratch(workload.table_size), cuda::shortest_paths_scratch(workload),
+                     cuda::attention_scratch(workload), cuda::aggregation_scratch(workload),
+                     cuda::neighbour_attention_scratch(workload), cuda::loss_scratch(workload),
+                     cuda::optimizer_scratch()});
   }
 
   void reserve(const Workload& workload) override {
@@ -88,11 +100,13 @@ class CudaBackend final : public Backend {
 
   void upload(void* device, const void* host, size_t bytes) override {
     refuse_while_recording();
+    const NvtxRange range("upload");
     staging_->upload(device, host, bytes);
   }
 
   void download(void* host, const void* device, size_t bytes) override {
     refuse_while_recording();
+    const NvtxRange range("download");
     if (bytes > 0)
       check(cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, stream_.get()), "downloading");
     wait();
@@ -103,11 +117,13 @@ class CudaBackend final : public Backend {
   }
 
   std::function<void()> record(std::function<void()> work) override {
+    const NvtxRange recording("record");
     const cuda::Graph graph = capture(work);
     cudaGraphExec_t instance = nullptr;
     check(cudaGraphInstantiate(&instance, graph.get(), 0), "preparing a recording");
     return [executable = std::shared_ptr<CUgraphExec_st>(cuda::ExecutableGraph(instance)),
             stream = stream_.get()] {
+      const NvtxRange range("replay");
       check(cudaGraphLaunch(executable.get(), stream), "replaying a recording");
     };
   }
@@ -123,6 +139,7 @@ class CudaBackend final : public Backend {
       throw;
     }
     queue_.deferred = nullptr;
+    const NvtxRange range("add_partial_sums");
     sums.flush();
   }
 
@@ -138,57 +155,70 @@ class CudaBackend final : public Backend {
     return milliseconds / 1e3;
   }
 
-  void gather(const Gather& op) override { cuda::gather(queue_, op); }
+  size_t cache_bytes() const override { return device_.l2CacheSize; }
+  double exercise(const Arithmetic& op) override { return cuda::exercise(queue_, op); }
+  Baselines* baselines() override { return &baselines_; }
 
-  void linear(const Linear& op) override { cuda::linear(queue_, blas_, op); }
+  void gather(const Gather& op) override { run("gather", cuda::gather, op); }
+
+  void linear(const Linear& op) override { run("linear", cuda::linear, blas_, op); }
   void linear_backward(const Linear& op, const LinearGradients& gradients) override {
-    cuda::linear_backward(queue_, blas_, op, gradients);
+    run("linear_backward", cuda::linear_backward, blas_, op, gradients);
   }
-  void finish(const Finish& op) override { cuda::finish(queue_, op); }
+  void finish(const Finish& op) override { run("finish", cuda::finish, op); }
   void finish_backward(const Finish& op, const EpilogueGradients& gradients) override {
-    cuda::finish_backward(queue_, op, gradients);
+    run("finish_backward", cuda::finish_backward, op, gradients);
   }
-  void embed(const Embedding& op) override { cuda::embed(queue_, op); }
+  void embed(const Embedding& op) override { run("embed", cuda::embed, op); }
   void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override {
-    cuda::embed_backward(queue_, op, output_gradient, table_gradient);
+    run("embed_backward", cuda::embed_backward, op, output_gradient, table_gradient);
   }
-  void blend(const Blend& op) override { cuda::blend(queue_, op); }
-  void maximum(const Maximum& op) override { cuda::maximum(queue_, op); }
+  void blend(const Blend& op) override { run("blend", cuda::blend, op); }
+  void maximum(const Maximum& op) override { run("maximum", cuda::maximum, op); }
   void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override {
-    cuda::maximum_backward(queue_, op, gradients);
+    run("maximum_backward", cuda::maximum_backward, op, gradients);
   }
 
   void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) override {
-    cuda::shortest_paths(queue_, graphs, distance);
+    run("shortest_paths", cuda::shortest_paths, graphs, distance);
   }
   void proximity(const PackedGraphs& graphs, float* proximity) override {
-    cuda::proximity(queue_, graphs, proximity);
+    run("proximity", cuda::proximity, graphs, proximity);
   }
-  void attend(const Attention& op) override { cuda::attend(queue_, op); }
+  void attend(const Attention& op) override { run("attend", cuda::attend, op); }
   void attend_backward(const Attention& op, const AttentionGradients& gradients) override {
-    cuda::attend_backward(queue_, op, gradients);
+    run("attend_backward", cuda::attend_backward, op, gradients);
   }
-  void aggregate(const Aggregation& op) override { cuda::aggregate(queue_, op); }
+  void aggregate(const Aggregation& op) override { run("aggregate", cuda::aggregate, op); }
   void aggregate_backward(const Aggregation& op, const AggregationGradients& gradients) override {
-    cuda::aggregate_backward(queue_, op, gradients);
+    run("aggregate_backward", cuda::aggregate_backward, op, gradients);
   }
-  void attend_neighbours(const NeighbourAttention& op) override { cuda::attend_neighbours(queue_, op); }
+  void attend_neighbours(const NeighbourAttention& op) override {
+    run("attend_neighbours", cuda::attend_neighbours, op);
+  }
   void attend_neighbours_backward(const NeighbourAttention& op,
                                   const NeighbourAttentionGradients& gradients) override {
-    cuda::attend_neighbours_backward(queue_, op, gradients);
+    run("attend_neighbours_backward", cuda::attend_neighbours_backward, op, gradients);
   }
-  void pool(const Pooling& op) override { cuda::pool(queue_, op); }
+  void pool(const Pooling& op) override { run("pool", cuda::pool, op); }
   void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) override {
-    cuda::pool_backward(queue_, op, output_gradient, input_gradient);
+    run("pool_backward", cuda::pool_backward, op, output_gradient, input_gradient);
   }
 
-  void loss(const Loss& op) override { cuda::loss(queue_, op); }
-  void perturb(const Perturbation& op) override { cuda::perturb(queue_, op); }
-  void estimate_gradient(const GradientEstimate& op) override { cuda::estimate_gradient(queue_, op); }
-  void ascend(const Ascent& op) override { cuda::ascend(queue_, op); }
-  void adamw(const AdamW& op) override { cuda::adamw(queue_, op); }
+  void loss(const Loss& op) override { run("loss", cuda::loss, op); }
+  void perturb(const Perturbation& op) override { run("perturb", cuda::perturb, op); }
+  void estimate_gradient(const GradientEstimate& op) override {
+    run("estimate_gradient", cuda::estimate_gradient, op);
+  }
+  void ascend(const Ascent& op) override { run("ascend", cuda::ascend, op); }
+  void adamw(const AdamW& op) override { run("adamw", cuda::adamw, op); }
 
  private:
+  void run(const char* name, auto operation, const auto&... arguments) {
+    const NvtxRange range(name);
+    operation(queue_, arguments...);
+  }
+
   void wait() { check(cudaStreamSynchronize(stream_.get()), "waiting for the GPU"); }
 
   cuda::Queue queue_with(std::byte* scratch, size_t bytes) const {
@@ -225,6 +255,7 @@ class CudaBackend final : public Backend {
   cudaDeviceProp device_ = first_device();
   cuda::Stream stream_ = make_stream();
   cuda::Blas blas_{stream_.get(), device_};
+  cuda::LibraryBaselines baselines_{stream_.get(), blas_};
   cuda::DeviceBytes scratch_;
   cuda::Queue queue_ = queue_with(nullptr, 0), arena_ = queue_;
   // Destroyed first, which waits for the stream.

@@ -12,6 +12,9 @@ namespace graft {
 // The toolkit version and the architectures built for, or nothing in a CPU-only build.
 std::optional<std::string> cuda_build();
 
+// The newest CUDA that the driver supports, where a GPU can be used.
+std::string cuda_driver();
+
 // Why no GPU can be used, as a clause such as "no NVIDIA driver is installed"; nothing if one can.
 std::optional<std::string> cuda_unavailable();
 

@@ -19,6 +19,10 @@ class DropoutFactors {
     scale_ = dropout_scale(dropout.rate);
   }
 
+  // From another's dropped().
+  __device__ DropoutFactors(float rate, uint32_t dropped) : dropped_(dropped), scale_(dropout_scale(rate)) {}
+
+  __device__ uint32_t dropped() const { return dropped_; }  // a bit per draw
   // `column` shares its block with the constructor's.
   __device__ float operator[](unsigned column) const {
     return (dropped_ >> (column % kDropoutDrawsPerBlock)) & 1U ? 0.0F : scale_;

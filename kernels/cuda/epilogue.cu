@@ -1,6 +1,8 @@
 // y = norm(residual + dropout(activation(z + bias))) in one kernel, a team per row.
 // Saved for backward: the activation's slope times the dropout factor, the normalised row, and the
 // reciprocal of its deviation. Backward goes by columns, and sums the parameters' gradients as it goes.
+#include "kernels/cuda/epilogue.cuh"
+
 #include "kernels/cuda/dropout.cuh"
 #include "kernels/cuda/operations.hpp"
 #include "kernels/cuda/teams.cuh"
@@ -9,18 +11,6 @@ namespace graft::cuda {
 namespace {
 
 constexpr int kParameters = 3;  // bias, gain, shift
-
-struct Activated {
-  float value, slope;
-};
-
-__device__ Activated activate(Activation activation, float x) {
-  if (activation == Activation::relu) return {x < 0 ? 0.0F : x, x > 0 ? 1.0F : 0.0F};
-  constexpr float kRootTwoOverPi = 0.7978845608028654F, kCubic = 0.044715F;
-  const float tangent = tanhf(kRootTwoOverPi * x * (1 + kCubic * x * x));
-  const float gate = 0.5F * (1 + tangent);
-  return {x * gate, gate + x * gate * (1 - tangent) * kRootTwoOverPi * (1 + 3 * kCubic * x * x)};
-}
 
 template <int V>
 __device__ Pack<V> dropout_pack(const Dropout& dropout, int row, int column) {
@@ -39,13 +29,7 @@ __device__ Pack<V> before_norm(const Finish& op, int row, int column) {
   if (epilogue.bias) value += load<V>(epilogue.bias[replica] + column);
   const Pack<V> kept = dropout_pack<V>(epilogue.dropout, row, column);
   if (epilogue.activation != Activation::none) {
-    Pack<V> slope;
-#pragma unroll
-    for (int i = 0; i < V; ++i) {
-      const Activated activated = activate(epilogue.activation, value[i]);
-      value[i] = activated.value;
-      slope[i] = activated.slope;
-    }
+    const Pack<V> slope = activate(epilogue.activation, value);
     if (epilogue.saved_activation) store(epilogue.saved_activation + at, slope * kept);
   }
   value = value * kept;

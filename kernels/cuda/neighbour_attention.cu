@@ -1,10 +1,12 @@
 // GAT and GATv2. Forward is one kernel with a warp per target and eight lanes per head: it scores the
 // edges, then sums the sources under their softmax. Backward finds the scores' gradients in the same
 // way, then gathers every other gradient by columns, over the edges in both directions.
+// All three share a hub's edges among the teams of its block.
+#include <cfloat>
 #include <cmath>
 
+#include "kernels/cuda/crews.cuh"
 #include "kernels/cuda/operations.hpp"
-#include "kernels/cuda/teams.cuh"
 
 namespace graft::cuda {
 namespace {
@@ -23,10 +25,11 @@ __device__ Pack<V> leaky_slopes(Pack<V> pack) {
 // self loops after the edges. The saved buffer holds the scores, then a log-sum for each node and head.
 int64_t link_floats(int64_t nodes, int64_t edges) { return kGatHeads * (edges + nodes); }
 
-// One head's view of the links.
+// One head's view of the links, and one team's share of them.
 struct Links {
   const PackedGraphs& graphs;
   int head;
+  Crew crew;
 
   __device__ int64_t slot(int64_t link) const { return link * kGatHeads + head; }
   __device__ int64_t self_slot(int node) const { return slot(int64_t{graphs.edge_capacity} + node); }
@@ -37,16 +40,18 @@ struct Links {
   // Both call visit(the node at the other end, the link's slot).
   template <typename Visit>
   __device__ void into(int target, Visit visit) const {
-    visit(target, self_slot(target));
+    if (crew.rank == 0) visit(target, self_slot(target));
     const Csr& rows = graphs.incoming;
-    for (int edge = rows.row_offsets[target], end = rows.row_offsets[target + 1]; edge < end; ++edge)
+    for (int edge = rows.row_offsets[target] + crew.rank, end = rows.row_offsets[target + 1]; edge < end;
+         edge += crew.size)
       visit(rows.neighbours[edge], slot(edge));
   }
   template <typename Visit>
   __device__ void out_of(int source, Visit visit) const {
-    visit(source, self_slot(source));
+    if (crew.rank == 0) visit(source, self_slot(source));
     const Csr& rows = graphs.outgoing;
-    for (int entry = rows.row_offsets[source], end = rows.row_offsets[source + 1]; entry < end; ++entry)
+    for (int entry = rows.row_offsets[source] + crew.rank, end = rows.row_offsets[source + 1]; entry < end;
+         entry += crew.size)
       visit(rows.neighbours[entry], slot(graphs.outgoing_edges[entry]));
   }
 };
@@ -78,10 +83,27 @@ __device__ Pack<V> cells(const float* matrix, int width, int row, int column) {
   return load<V>(matrix + int64_t{row} * width + column);
 }
 
+__device__ int degree(const Csr& rows, int node) {
+  return rows.row_offsets[node + 1] - rows.row_offsets[node];
+}
+
+// Calls work(target, crew) for the block's targets, some of which may be past the capacity.
+template <typename Work>
+__device__ void share_targets(const PackedGraphs& graphs, Work work) {
+  share_rows(
+      graphs, [&](int team) { return row_of_team(graphs, team); },
+      [&](int row) { return degree(graphs.incoming, row); }, work);
+}
+
+LaunchShape by_targets(const NeighbourAttention& op, int pack) {
+  LaunchShape shape = by_rows(op.graphs.nodes.capacity, kWarp, 1, op.replicas);
+  shape.shared_bytes = may_have_hubs(op.graphs) ? team_sum_bytes(pack) : 0;
+  return shape;
+}
+
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads)
-    attend_neighbours_kernel(NeighbourAttention op, Output all_scores) {
-  const int replica = blockIdx.z, target = team_row(), width = op.width;
+__device__ void attend_target(const NeighbourAttention& op, const Output& all_scores, int target, Crew crew) {
+  const int replica = blockIdx.z, width = op.width;
   if (target >= op.graphs.nodes.capacity) return;
   const HeadLane<V> lane(width);
   float* output = op.output[replica] + int64_t{target} * width;
@@ -90,7 +112,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     return;
   }
 
-  const Links links{op.graphs, lane.head};
+  const Links links{op.graphs, lane.head, crew};
   const float *sources = op.source[replica], *targets = op.target[replica],
               *weights = op.source_weights[replica];
   float* scores = all_scores[replica];
@@ -110,33 +132,48 @@ __global__ void __launch_bounds__(kBlockThreads)
     return leaky_slope(joint) * joint;
   };
 
-  float largest = -INFINITY, total = 0;
+  float largest = -FLT_MAX, total = 0;
   links.into(target, [&](int source, int64_t slot) {
     const float score = score_of(source), previous_largest = largest;
     if (lane.lane == 0) scores[slot] = score;
     largest = fmaxf(largest, score);
     total = total * __expf(previous_largest - largest) + __expf(score - largest);
   });
-  if (op.saved && lane.lane == 0) op.saved[links.log_sum_slot(target)] = largest + logf(total);
+  const float own_largest = largest;
+  largest = crew.reduce(largest, [](float first, float second) { return fmaxf(first, second); });
+  total = crew.sum(total * __expf(own_largest - largest));
+  if (op.saved && lane.lane == 0 && crew.rank == 0)
+    op.saved[links.log_sum_slot(target)] = largest + logf(total);
   __syncwarp();
 
-  lane.for_columns([&](int column) {
+  // Every lane goes round as often, since a crew's sum has barriers.
+  const int head_width = width / kGatHeads;
+  for (int first = 0; first < head_width; first += kHeadLanes * V) {
+    const int place = first + lane.lane * V, column = lane.head * head_width + place;
     Pack<V> sum{};
-    links.into(target, [&](int source, int64_t slot) {
-      sum += __expf(scores[slot] - largest) * cells<V>(sources, width, source, column);
-    });
-    store(output + column, (1 / total) * sum);
-  });
+    if (place < head_width) {
+      links.into(target, [&](int source, int64_t slot) {
+        sum += __expf(scores[slot] - largest) * cells<V>(sources, width, source, column);
+      });
+    }
+    sum = crew.sum(sum);
+    if (place < head_width && crew.rank == 0) store(output + column, (1 / total) * sum);
+  }
+}
+
+template <int V>
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 1)
+    attend_neighbours_kernel(const NeighbourAttention op, const Output scores) {
+  share_targets(op.graphs, [&](int target, Crew crew) { attend_target<V>(op, scores, target, crew); });
 }
 
 // For GAT these are gradients of the scores before the leaky relu, which keeps their signs.
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
-    score_gradient_kernel(NeighbourAttention op, const float* output_gradient, float* score_gradients) {
-  const int target = team_row(), width = op.width;
-  if (target >= *op.graphs.nodes.count) return;
+__device__ void write_score_gradients(const NeighbourAttention& op, const float* output_gradient,
+                                      float* score_gradients, int target, Crew crew) {
+  const int width = op.width;
   const HeadLane<V> lane(width);
-  const Links links{op.graphs, lane.head};
+  const Links links{op.graphs, lane.head, crew};
   const float log_sum = op.saved[links.log_sum_slot(target)];
 
   float expected = 0;
@@ -148,11 +185,21 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks)
     expected += __expf(op.saved[slot] - log_sum) * gradient;
     if (lane.lane == 0) score_gradients[slot] = gradient;
   });
+  expected = crew.sum(expected);
   if (lane.lane != 0) return;
   links.into(target, [&](int, int64_t slot) {
     const float score = op.saved[slot];
     score_gradients[slot] = __expf(score - log_sum) * (score_gradients[slot] - expected) *
                             (op.target ? 1.0F : leaky_slope(score));
+  });
+}
+
+template <int V>
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 1)
+    score_gradient_kernel(const NeighbourAttention op, const float* output_gradient, float* score_gradients) {
+  share_targets(op.graphs, [&](int target, Crew crew) {
+    if (target < *op.graphs.nodes.count)
+      write_score_gradients<V>(op, output_gradient, score_gradients, target, crew);
   });
 }
 
@@ -164,8 +211,8 @@ struct NodeGradients {
 
 template <int V>
 __device__ NodeGradients<V> node_gradients(const NeighbourAttention& op, const float* output_gradient,
-                                           const float* score_gradients, int node, int column) {
-  const Links links{op.graphs, column / (op.width / kGatHeads)};
+                                           const float* score_gradients, int node, int column, Crew crew) {
+  const Links links{op.graphs, column / (op.width / kGatHeads), crew};
   const auto at = [&](const float* matrix, int row) { return cells<V>(matrix, op.width, row, column); };
   const Pack<V> own = at(op.source.data, node), weights = load<V>(op.source_weights.data + column);
   NodeGradients<V> result{};
@@ -194,22 +241,31 @@ __device__ NodeGradients<V> node_gradients(const NeighbourAttention& op, const f
 }
 
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 2)
     node_gradient_kernel(NeighbourAttention op, NeighbourAttentionGradients gradients,
                          const float* score_gradients, float* partials) {
   const Rows& nodes = op.graphs.nodes;
   const int column = tile_column<V>(blockIdx.x);
   Pack<V> source_weights{}, target_weights{};
-  for_slice_rows(nodes.capacity, [&](int node) {
-    if (node >= nodes.capacity || column >= op.width) return;
-    const NodeGradients<V> given =
-        node < *nodes.count ? node_gradients<V>(op, gradients.output, score_gradients, node, column)
-                            : NodeGradients<V>{};
+  const auto add_node = [&](int node, Crew crew) {
+    NodeGradients<V> given{};
+    if (node < *nodes.count && column < op.width)
+      given = node_gradients<V>(op, gradients.output, score_gradients, node, column, crew);
+    source_weights += given.source_weights;
+    target_weights += given.target_weights;
+    given.source = crew.sum(given.source);
+    if (op.target) given.target = crew.sum(given.target);
+    if (node >= nodes.capacity || column >= op.width || crew.rank != 0) return;
     const int64_t at = int64_t{node} * op.width + column;
     store(gradients.source + at, given.source);
     if (op.target) store(gradients.target + at, given.target);
-    source_weights += given.source_weights;
-    target_weights += given.target_weights;
+  };
+  const auto links = [&](int node) {
+    return max(degree(op.graphs.incoming, node), degree(op.graphs.outgoing, node));
+  };
+  for_slice_rows(nodes.capacity, [&](int own) {
+    const int first = own - static_cast<int>(threadIdx.y);
+    share_rows(op.graphs, [&](int team) { return first + team; }, links, add_node);
   });
   float* sums = partials + int64_t{blockIdx.y} * 2 * op.width;
   store_team_sum(sums, column, op.width, source_weights);
@@ -225,7 +281,7 @@ void attend_neighbours(Queue queue, const NeighbourAttention& op) {
   const int pack =
       pack_width(op.width / kGatHeads, op.source, op.target, op.source_weights, op.target_weights, op.output);
   launch(queue.stream, pack == 4 ? attend_neighbours_kernel<4> : attend_neighbours_kernel<1>,
-         by_rows(nodes, kWarp, 1, op.replicas), op, scores);
+         by_targets(op, pack), op, scores);
 }
 
 void attend_neighbours_backward(Queue queue, const NeighbourAttention& op,
@@ -234,8 +290,8 @@ void attend_neighbours_backward(Queue queue, const NeighbourAttention& op,
   const int pack = pack_width(op.width / kGatHeads, op.source, op.target, op.source_weights,
                               op.target_weights, gradients.output, gradients.source, gradients.target);
   auto* score_gradients = queue.take<float>(link_floats(nodes, op.graphs.edge_capacity));
-  launch(queue.stream, pack == 4 ? score_gradient_kernel<4> : score_gradient_kernel<1>,
-         by_rows(nodes, kWarp, 1), op, gradients.output, score_gradients);
+  launch(queue.stream, pack == 4 ? score_gradient_kernel<4> : score_gradient_kernel<1>, by_targets(op, pack),
+         op, gradients.output, score_gradients);
 
   const LaunchShape shape = by_columns(nodes, op.width, pack);
   PartialSums partials{.count = static_cast<int>(shape.grid.y),

@@ -5,16 +5,9 @@
 
 #include <algorithm>
 
-#include "kernels/cuda/teams.cuh"
+#include "kernels/cuda/crews.cuh"
 
 namespace graft::cuda {
-
-inline constexpr int kLargestWithoutHubs = 256;  // in nodes: up to here, no row is treated as heavy
-inline constexpr int kHeavyDegree = 64;
-
-__host__ __device__ inline bool may_have_hubs(const PackedGraphs& graphs) {
-  return graphs.largest_graph > kLargestWithoutHubs;
-}
 
 inline LaunchShape neighbour_sum_shape(const PackedGraphs& graphs, int width, int pack, int replicas = 1) {
   constexpr int kLeastLanes = 8, kHubTileColumns = 64;
@@ -23,11 +16,6 @@ inline LaunchShape neighbour_sum_shape(const PackedGraphs& graphs, int width, in
   const dim3 block = team_block(columns, pack);
   return {dim3(ceil_div(graphs.nodes.capacity, block.y), ceil_div(width, block.x * pack), replicas), block,
           hubs ? team_sum_bytes(pack) : 0};
-}
-
-// Hubs often have adjacent numbers, so where there may be any, adjacent rows go to different blocks.
-__device__ inline int neighbour_sum_row(const PackedGraphs& graphs, int team) {
-  return may_have_hubs(graphs) ? team * gridDim.x + blockIdx.x : blockIdx.x * blockDim.y + team;
 }
 
 // The entries [begin, end) of `row`, kAhead loads at a time. The whole warp calls it.
@@ -62,20 +50,16 @@ __device__ Pack<V> sum_entries(const Terms& terms, int row, int begin, int end, 
 template <int V, typename Terms>
 __device__ Pack<V> sum_heavy_rows(const PackedGraphs& graphs, const Terms& terms, int column) {
   const int teams = blockDim.y, own_team = threadIdx.y;
-  Pack<V>* shares = shared_memory<Pack<V>>() + threadIdx.x;
   Pack<V> sum{};
   for (int team = 0; team < teams; ++team) {
-    const int row = neighbour_sum_row(graphs, team);
+    const int row = row_of_team(graphs, team);
     if (row >= graphs.nodes.capacity) break;
     const int begin = terms.csr.row_offsets[row], end = terms.csr.row_offsets[row + 1];
     if (end - begin <= kHeavyDegree) continue;
     const int share = (end - begin + teams - 1) / teams, first = begin + own_team * share;
-    shares[own_team * blockDim.x] =
-        sum_entries<V, Terms::kHeavyAhead>(terms, row, first, min(first + share, end), column);
-    __syncthreads();
-    if (team == own_team)
-      for (int other = 0; other < teams; ++other) sum += shares[other * blockDim.x];
-    __syncthreads();
+    const Pack<V> total = Crew{own_team, teams}.sum(
+        sum_entries<V, Terms::kHeavyAhead>(terms, row, first, min(first + share, end), column));
+    if (team == own_team) sum = total;
   }
   return sum;
 }
@@ -86,11 +70,12 @@ __device__ Pack<V> sum_heavy_rows(const PackedGraphs& graphs, const Terms& terms
 template <int V, typename Terms>
 __device__ void write_neighbour_sums(const PackedGraphs& graphs, const Terms& terms, float* matrix) {
   constexpr int kLightAhead = 4;
-  const int row = neighbour_sum_row(graphs, threadIdx.y), column = tile_column<V>(blockIdx.y);
+  const int row = row_of_team(graphs, threadIdx.y), column = tile_column<V>(blockIdx.y);
   const bool has_row = row < graphs.nodes.capacity, has_cells = has_row && column < terms.width;
   const int begin = has_row ? terms.csr.row_offsets[row] : 0;
   const int end = has_row ? terms.csr.row_offsets[row + 1] : 0;
-  const bool in_tail = row >= *graphs.nodes.count, heavy = may_have_hubs(graphs) && end - begin > kHeavyDegree;
+  const bool in_tail = row >= *graphs.nodes.count,
+             heavy = may_have_hubs(graphs) && end - begin > kHeavyDegree;
 
   Pack<V> sum{};
   if (may_have_hubs(graphs) && __syncthreads_or(heavy)) sum = sum_heavy_rows<V>(graphs, terms, column);

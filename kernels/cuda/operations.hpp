@@ -9,10 +9,13 @@ namespace graft::cuda {
 
 class Blas;
 
+double exercise(Queue queue, const Arithmetic& op);
+
 void gather(Queue queue, const Gather& op);
 
 void linear(Queue queue, const Blas& blas, const Linear& op);
 void linear_backward(Queue queue, const Blas& blas, const Linear& op, const LinearGradients& gradients);
+size_t linear_scratch(int multiprocessors);
 
 void finish(Queue queue, const Finish& op);
 void finish_backward(Queue queue, const Finish& op, const EpilogueGradients& gradients);

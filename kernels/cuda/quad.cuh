@@ -8,26 +8,26 @@ namespace graft::cuda {
 
 using Quad = Pack<4>;
 
-// Reads row[column] onwards, with zeros from `width` on.
-__device__ inline Quad load_quad(const float* row, int column, int width, bool wide) {
+// Of a row with `remaining` floats from `address` on; the rest are zero.
+__device__ inline Quad load_quad(const float* address, int remaining, bool wide) {
   Quad quad{};
   if (wide) {
-    if (column < width) quad = load<4>(row + column);
+    if (remaining > 0) quad = load<4>(address);
   } else {
 #pragma unroll
     for (int i = 0; i < 4; ++i)
-      if (column + i < width) quad[i] = row[column + i];
+      if (i < remaining) quad[i] = address[i];
   }
   return quad;
 }
 
-__device__ inline void store_quad(float* row, int column, int width, bool wide, Quad quad) {
+__device__ inline void store_quad(float* address, int remaining, bool wide, Quad quad) {
   if (wide) {
-    if (column < width) store(row + column, quad);
+    if (remaining > 0) store(address, quad);
   } else {
 #pragma unroll
     for (int i = 0; i < 4; ++i)
-      if (column + i < width) row[column + i] = quad[i];
+      if (i < remaining) address[i] = quad[i];
   }
 }
 

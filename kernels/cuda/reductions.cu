@@ -53,8 +53,8 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks) add_column_sum
 #pragma unroll
       for (int i = 0; i < kRowsAhead; ++i) {
         const int own = row + i * teams;
-        terms[i] =
-            load_quad(job.data + own * job.stride + start, column, own < job.count ? width : 0, job.wide);
+        terms[i] = load_quad(job.data + own * job.stride + start + column,
+                             own < job.count ? width - column : 0, job.wide);
       }
 #pragma unroll
       for (const Quad& term : terms) sum += term;

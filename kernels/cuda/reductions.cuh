@@ -22,6 +22,12 @@ __device__ T lane_sum(T value, int lanes) {
   return value;
 }
 
+__device__ inline float lane_maximum(float value, int lanes) {
+  for (int distance = lanes / 2; distance > 0; distance /= 2)
+    value = fmaxf(value, __shfl_xor_sync(kAllLanes, value, distance));
+  return value;
+}
+
 inline constexpr size_t kBlockSumBytes = kBlockThreads / kWarp * sizeof(double);
 
 // Over a one-dimensional block of kBlockThreads, using kBlockSumBytes of shared memory. All get the sum.

@@ -7,6 +7,8 @@ namespace graft {
 
 std::optional<std::string> cuda_build() { return std::nullopt; }
 
+std::string cuda_driver() { return {}; }
+
 std::optional<std::string> cuda_unavailable() { return "this build has no CUDA support"; }
 
 std::unique_ptr<Backend> make_cuda_backend() { throw std::runtime_error(*cuda_unavailable()); }

@@ -9,10 +9,11 @@ endif()
 
 # The emulator itself is never instrumented. Fixed addresses let addr2line and nm name a kernel.
 add_library(graft_emulator OBJECT
-  cublas.cpp cudart_device.cpp cudart_memory.cpp cudart_streams.cpp
-  diagnosis.cpp fiber.cpp gemm.cpp scheduler.cpp tensor_core.cpp)
+  cublas.cpp cudart_device.cpp cudart_memory.cpp cudart_streams.cpp cusparse.cpp
+  diagnosis.cpp fiber.cpp gemm.cpp nvtx.cpp scheduler.cpp tensor_core.cpp)
 target_include_directories(graft_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(graft_emulator PUBLIC graft_options fmt::fmt)
+target_compile_definitions(graft_emulator PUBLIC NVTX_NO_IMPL)
 target_link_options(graft_emulator INTERFACE -no-pie)
 target_compile_options(graft_emulator PRIVATE -O2 -fcf-protection=none)
 
@@ -75,7 +76,7 @@ set_tests_properties(emulator_coverage PROPERTIES
   PASS_REGULAR_EXPRESSION "^[^\n]*number_blocks[^\n]*<404>[^\n]*\nCMake Error")
 
 # The kernel and engine cases on the emulated backend.
-add_library(graft_emulated_cases OBJECT steady_steps.cpp target.cpp)
+add_library(graft_emulated_cases OBJECT half_precision.cpp steady_steps.cpp target.cpp)
 target_link_libraries(graft_emulated_cases PRIVATE graft_engine graft_test_main)
 set(cases graft_emulated_cases graft_kernel_cases graft_engine_cases)
 

@@ -12,6 +12,7 @@ struct Counters {
   int64_t allocations = 0;  // of device memory, pinned memory and executable graphs
   int64_t host_waits = 0;   // calls that return only once the device has nothing left to do
   int64_t event_waits = 0;  // waits for an event with more work queued behind it
+  int64_t ranges_opened = 0, ranges_closed = 0;  // NVTX's
 };
 
 inline Counters counters;

@@ -1,14 +1,17 @@
 // Stand-ins for cuBLAS's float products. Arguments that cuBLAS documents as invalid are refused;
-// operands that would make it fault or give undefined results end the program.
+// operands that would make it fault or give undefined results end the program. Where cuBLAS may round
+// factors to half precision, the stand-ins always do.
 #include <cublas_v2.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <vector>
 
 #include "tests/emulator/device.hpp"
 #include "tests/emulator/diagnosis.hpp"
 #include "tests/emulator/gemm.hpp"
+#include "tests/emulator/tensor_core.hpp"
 
 using namespace graft::emulator;
 
@@ -33,8 +36,9 @@ struct Stored {
   int64_t stride;
 
   // From the shape that the product sees.
-  static Stored of(cublasOperation_t operation, const float* data, int rows, int columns, int leading,
+  static Stored of(cublasOperation_t operation, const void* start, int rows, int columns, int leading,
                    int64_t stride) {
+    const auto* data = static_cast<const float*>(start);
     if (operation == CUBLAS_OP_N) return {data, false, rows, columns, leading, stride};
     return {data, true, columns, rows, leading, stride};
   }
@@ -45,6 +49,12 @@ struct Stored {
   const float* end(int batch) const { return begin(batch) + extent(); }
   Factor factor(int batch) const {
     return {begin(batch), transposed ? leading : 1, transposed ? 1 : leading};
+  }
+  // A copy in `storage`, in half precision.
+  Factor rounded(int batch, std::vector<float>& storage) const {
+    storage.resize(extent());
+    std::transform(begin(batch), end(batch), storage.begin(), round_to_half);
+    return {storage.data(), factor(batch).row_step, factor(batch).column_step};
   }
 
   void check(char name, int batch) const {
@@ -90,13 +100,19 @@ cublasStatus_t cublasSetWorkspace(cublasHandle_t /*handle*/, void* workspace, si
   return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_t a_operation,
-                                         cublasOperation_t b_operation, int m, int n, int k,
-                                         const float* alpha, const float* a_data, int a_leading,
-                                         long long a_stride, const float* b_data, int b_leading,
-                                         long long b_stride, const float* beta, float* c_data, int c_leading,
-                                         long long c_stride, int batches) {
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t a_operation,
+                                          cublasOperation_t b_operation, int m, int n, int k,
+                                          const void* alpha, const void* a_data, cudaDataType a_type,
+                                          int a_leading, long long a_stride, const void* b_data,
+                                          cudaDataType b_type, int b_leading, long long b_stride,
+                                          const void* beta, void* c_data, cudaDataType c_type, int c_leading,
+                                          long long c_stride, int batches, cublasComputeType_t compute,
+                                          cublasGemmAlgo_t algorithm) {
   if (handle == nullptr) return refuse(CUBLAS_STATUS_NOT_INITIALIZED, "a null handle");
+  const bool halves = compute == CUBLAS_COMPUTE_32F_FAST_16F;
+  if (a_type != CUDA_R_32F || b_type != CUDA_R_32F || c_type != CUDA_R_32F ||
+      (!halves && compute != CUBLAS_COMPUTE_32F) || algorithm != CUBLAS_GEMM_DEFAULT)
+    return refuse(CUBLAS_STATUS_NOT_SUPPORTED, "the emulator does not know these types or this algorithm");
   const Stored a = Stored::of(a_operation, a_data, m, k, a_leading, a_stride);
   const Stored b = Stored::of(b_operation, b_data, k, n, b_leading, b_stride);
   const Stored c = Stored::of(CUBLAS_OP_N, c_data, m, n, c_leading, c_stride);
@@ -105,23 +121,30 @@ cublasStatus_t cublasSgemmStridedBatched(cublasHandle_t handle, cublasOperation_
   if (c.extent() == 0 || batches == 0) return CUBLAS_STATUS_SUCCESS;
   if (batches > 1 && std::abs(c_stride) < c.extent()) fail("the outputs of a cuBLAS batch overlap");
 
-  const cudaError_t error = submit(handle->stream, [=, alpha = *alpha, beta = *beta] {
+  const cudaError_t error = submit(handle->stream, [=, alpha = *static_cast<const float*>(alpha),
+                                                    beta = *static_cast<const float*>(beta)] {
     for (int batch = 0; batch < batches; ++batch) {
       a.check('A', batch);
       b.check('B', batch);
       c.check('C', batch);
       if (overlap(a, c, batch) || overlap(b, c, batch)) fail("a cuBLAS output overlaps an input");
-      gemm({m, n, k, alpha, a.factor(batch), b.factor(batch), beta, c_data + batch * c_stride, c_leading});
+      std::vector<float> a_halves, b_halves;
+      gemm({m, n, k, alpha, halves ? a.rounded(batch, a_halves) : a.factor(batch),
+            halves ? b.rounded(batch, b_halves) : b.factor(batch), beta,
+            static_cast<float*>(c_data) + batch * c_stride, c_leading});
     }
   });
   return error == cudaSuccess ? CUBLAS_STATUS_SUCCESS
                               : refuse(CUBLAS_STATUS_EXECUTION_FAILED, cudaGetErrorString(error));
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t a_operation,
-                           cublasOperation_t b_operation, int m, int n, int k, const float* alpha,
-                           const float* a, int a_leading, const float* b, int b_leading, const float* beta,
-                           float* c, int c_leading) {
-  return cublasSgemmStridedBatched(handle, a_operation, b_operation, m, n, k, alpha, a, a_leading, 0, b,
-                                   b_leading, 0, beta, c, c_leading, 0, 1);
+cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t a_operation,
+                            cublasOperation_t b_operation, int m, int n, int k, const void* alpha,
+                            const void* a, cudaDataType a_type, int a_leading, const void* b,
+                            cudaDataType b_type, int b_leading, const void* beta, void* c,
+                            cudaDataType c_type, int c_leading, cublasComputeType_t compute,
+                            cublasGemmAlgo_t algorithm) {
+  return cublasGemmStridedBatchedEx(handle, a_operation, b_operation, m, n, k, alpha, a, a_type, a_leading, 0,
+                                    b, b_type, b_leading, 0, beta, c, c_type, c_leading, 0, 1, compute,
+                                    algorithm);
 }

@@ -125,6 +125,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   properties->minor = 5;
   properties->totalGlobalMem = kDeviceBytes;
   properties->multiProcessorCount = kMultiprocessors;
+  properties->l2CacheSize = 1 << 14;
   properties->warpSize = kWarpSize;
   properties->maxThreadsPerBlock = properties->maxThreadsPerMultiProcessor = kMaxBlockThreads;
   properties->sharedMemPerBlock = kDefaultSharedBytes;

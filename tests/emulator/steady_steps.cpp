@@ -53,6 +53,28 @@ TEST_CASE("an AdamW step allocates nothing and never drains the device") {
 }
 TEST_CASE("an SZO step allocates nothing and never drains the device") { check_steady_steps(Method::szo); }
 
+TEST_CASE("an AdamW step of the mini model is one graph of at most 80 nodes") {
+  const FeatureSchema schema{.node_vocab = {119, 5, 12, 12, 10, 6, 6, 2, 2}, .edge_vocab = {5, 6, 2}};
+  const Dataset data = generate_graphs(std::vector{9, 20}, schema, Task::binary, 1, 1);
+  const std::vector<float> labels(data.labels.begin(), data.labels.end());
+  const NodeEncodings encodings;
+  const ModelConfig config{.architecture = parse_architecture("gnn=gin,pe=dc,attn=pem+se"),
+                           .size = size_of(Scale::mini),
+                           .schema = schema};
+  const auto backend = make_target_backend();
+  Runner runner(*backend, config, {&data.graphs, &encodings, labels, 1}, 2,
+                StepOptions{.dropout = {0.1, 0.1, 0.1}});
+  runner.set_weights(runner.parameters().initial_weights(1));
+  emulator::counters = {};
+  runner.step(std::array{0, 1}, {.learning_rate = 1e-3F});
+  MESSAGE("nodes in the graph: ", emulator::counters.graph_nodes);
+  CHECK(emulator::counters.graph_launches == 1);
+  CHECK(emulator::counters.graph_nodes <= 80);
+  CHECK(emulator::counters.ranges_opened > 50);
+  CHECK(emulator::counters.ranges_closed == emulator::counters.ranges_opened);
+  CHECK(std::isfinite(runner.take_mean_loss()));
+}
+
 TEST_CASE("uploads that go round the pinned ring wait only for old ones") {
   const std::vector<std::byte> host(600'000);
   const auto backend = make_target_backend();

@@ -107,6 +107,49 @@ TEST_CASE("golden cases match in output, loss and every gradient") {
   }
 }
 
+// NaN where either holds one.
+double relative_error(const std::vector<float>& actual, const std::vector<float>& expected) {
+  REQUIRE(actual.size() == expected.size());
+  double errors = 0, squares = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    errors += std::pow(actual[i] - expected[i], 2);
+    squares += std::pow(expected[i], 2);
+  }
+  return errors == 0 ? 0 : std::sqrt(errors / squares);
+}
+
+// docs/testing.md sets these tolerances beside the measured errors, which --success prints.
+TEST_CASE("golden cases match in fp16, once the loss scale has stopped overflowing") {
+  constexpr double kForwardTolerance = 5e-3, kGradientTolerance = 3e-2, kTensorTolerance = 0.15;
+  constexpr uint32_t kMostSkippedSteps = 8;
+  const auto backend = make_target_backend();
+  for (int index = 0; index < kCases; ++index) {
+    const GoldenCase golden(index);
+    INFO("case ", index, ": ", to_string(golden.config.architecture));
+    Runner runner(*backend, golden.config, golden.examples(), golden.graphs.size(),
+                  StepOptions{.loss = golden.loss, .flip_signs = false, .precision = Precision::fp16});
+    runner.set_weights(golden.file.flat(runner.parameters(), "weight."));
+    const double output_error =
+        relative_error(runner.outputs(golden.all), golden.file.values<float>("output"));
+    CHECK(output_error <= kForwardTolerance);
+    if (backend->kind() == "cuda") CHECK(output_error > 1e-5);  // or nothing was rounded
+
+    while (runner.loss_scale().steady_steps == 0) {
+      REQUIRE(runner.loss_scale().skipped_steps <= kMostSkippedSteps);
+      runner.step(golden.all, {});
+    }
+    const std::vector loss{static_cast<float>(runner.take_mean_loss())};
+    CHECK(relative_error(loss, golden.file.values<float>("loss")) <= kForwardTolerance);
+    const std::vector<float> gradient = runner.gradient();
+    CHECK(relative_error(gradient, golden.file.flat(runner.parameters(), "gradient.")) <= kGradientTolerance);
+    for (const auto& tensor : runner.parameters().tensors()) {
+      INFO(tensor.name);
+      CHECK(relative_error(rows_of(gradient, tensor.offset, tensor.size, 1),
+                           golden.file.values<float>("gradient." + tensor.name)) <= kTensorTolerance);
+    }
+  }
+}
+
 TEST_CASE("the golden graphs' encodings match") {
   const auto backend = make_target_backend();
   const GoldenCase golden(0);

@@ -100,18 +100,10 @@ TEST_CASE("aggregation") {
 }
 
 TEST_CASE("aggregation: hubs") {
-  // Degrees on both sides of the GPU's threshold for a heavy row, unlike in the two directions.
-  Graph hubs = directed(300, 200);
-  for (const auto& [hub, degree] : {std::pair{0, 299}, {1, 62}, {2, 66}, {19, 130}, {38, 71}}) {
-    for (int step = 1; step <= degree; ++step) {
-      hubs.edges.emplace((hub + step) % hubs.nodes, hub);
-      hubs.edges.emplace(hub + 100, (hub + 100 + step) % hubs.nodes);
-    }
-  }
   for (const Aggregator aggregator : {Aggregator::gin, Aggregator::gine, Aggregator::mean, Aggregator::gcn}) {
     CAPTURE(static_cast<int>(aggregator));
-    check(aggregation, {aggregator, {path(3), hubs}, 3}, {kReplayed, kReplicas});
-    check(aggregation, {aggregator, {hubs}, aggregator == Aggregator::gcn ? 68 : 8, 1, 5}, {kTraining});
+    check(aggregation, {aggregator, {path(3), hubs()}, 3}, {kReplayed, kReplicas});
+    check(aggregation, {aggregator, {hubs()}, aggregator == Aggregator::gcn ? 68 : 8, 1, 5}, {kTraining});
   }
 }
 

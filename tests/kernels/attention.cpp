@@ -24,7 +24,20 @@ struct AttentionCase {
   double deviation = 1;  // of q, k and v
   double tolerance = Tolerance{}.relative;
   int edge_columns = 3, edge_table_rows = 13;
+  Precision precision = Precision::fp32;
 };
+
+// Each factor is off by up to 2^-11. A query's score gradients sum to zero, so the tables' lose another
+// digit.
+AttentionCase in_halves(std::vector<Graph> graphs, int heads, Terms terms, float dropout = 0) {
+  return {.graphs = std::move(graphs),
+          .heads = heads,
+          .head_width = kHalfHeadWidth,
+          .terms = terms,
+          .dropout = dropout,
+          .tolerance = 1e-2,
+          .precision = Precision::fp16};
+}
 
 class AttentionOracle {
  public:
@@ -123,7 +136,8 @@ void attention(Rig& rig, const AttentionCase& c) {
                c.terms.mask_hops},
       .dropout = {c.dropout, c.dropout > 0 ? rig.random_site() : RandomSite{}},
       .output = oracle.output,
-      .saved_log_sum = rig.saved(rig.node_rows(), c.heads)};
+      .saved_log_sum = rig.saved(rig.node_rows(), c.heads),
+      .precision = c.precision};
   const AttentionGradients gradients{.output = rig.given_gradient(oracle.output),
                                      .qkv = rig.gradient(oracle.qkv),
                                      .distance_table = rig.parameter_gradient(oracle.distance_table),
@@ -199,7 +213,7 @@ TEST_CASE("attention: graphs") {
 TEST_CASE("attention: whole tiles hidden or unreachable") {
   check(attention, {{path(140)}, 1, 5, kMasked, 0.1F}, {kReplayed});
   check(attention, {{disjoint(path(66), molecule(30))}, 2, 7, {true, false, false, 30}}, {kReplayed});
-  check(attention, {{disjoint(path(260), edgeless(2))}, 1, 1, kAllTerms}, {kReplayed});
+  check(attention, {{disjoint(path(260), edgeless(2))}, 1, 1, kAllTerms, 0.3F}, {kReplayed});
 }
 
 TEST_CASE("attention: large logits") {
@@ -210,6 +224,16 @@ TEST_CASE("attention: large logits") {
 TEST_CASE("attention: operand layouts") {
   check(attention, {{directed(6, 9), path(3)}, 4, 16, kMasked, 0.2F}, all_variants());
   check(attention, {{directed(6, 9), path(3)}, 3, 10, kAllTerms}, all_variants());
+}
+
+TEST_CASE("attention: fp16") {
+  check(attention, in_halves(assorted_graphs(), 5, kAllTerms, 0.2F));
+  check(attention, in_halves({path(16), molecule(33), edgeless(1), directed(40, 150)}, 2, kAllTerms, 0.1F));
+  check(attention, in_halves({disjoint(path(70), edgeless(2))}, 1, kMasked, 0.1F), {kReplayed});
+  check(attention, in_halves(molecules(40, 5), 1, {}), {kReplayed});
+  for (const Terms& terms : {Terms{.distance = true}, {.proximity = true}, {.edges = true}, {.mask_hops = 1}})
+    check(attention, in_halves({directed(19, 30), path(3)}, 2, terms), {kReplayed});
+  check(attention, in_halves({directed(6, 9), path(3)}, 2, kAllTerms), all_variants());
 }
 
 TEST_SUITE_END();

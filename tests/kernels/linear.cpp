@@ -109,9 +109,19 @@ struct LinearCase {
   Parts parts;
   bool accumulate = false;
   InputGradient input_gradient = InputGradient::overwritten;
+  Precision precision = Precision::fp32;
 };
 
+// Each factor is off by up to 2^-11, or 5e-4, and a gradient passes through two products.
+constexpr double kHalfTolerance = 2e-3;
+
+LinearCase in_halves(LinearCase c) {
+  c.precision = Precision::fp16;
+  return c;
+}
+
 void linear(Rig& rig, const LinearCase& c) {
+  if (c.precision == Precision::fp16) rig.set_tolerance(kHalfTolerance);
   const Extent& rows = rig.rows(c.rows);
   Array& input = rig.input("input", rows, c.in_width);
   Array& weight = rig.parameter("weight", c.out_width, c.in_width).scaled(1 / std::sqrt(c.in_width));
@@ -125,7 +135,8 @@ void linear(Rig& rig, const LinearCase& c) {
                   .weight = weight,
                   .accumulate = c.accumulate,
                   .epilogue = epilogue.forward(),
-                  .output = output};
+                  .output = output,
+                  .precision = c.precision};
   const bool accumulated = c.input_gradient == InputGradient::accumulated;
   const LinearGradients gradients{
       .epilogue = epilogue.backward(op.epilogue),
@@ -135,7 +146,7 @@ void linear(Rig& rig, const LinearCase& c) {
   const auto z = [&](int row, int column) {
     return dot(input.row(row), weight.row(column)) + (c.accumulate ? output(row, column) : 0);
   };
-  rig.run({.workload = {.table_size = c.in_width * c.out_width},
+  rig.run({.workload = {.table_size = c.in_width * c.out_width, .precision = c.precision},
            .forward = [&] { rig.backend().linear(op); },
            .backward = [&] { rig.backend().linear_backward(op, gradients); },
            .oracle = [&] { epilogue.oracle(z); }});
@@ -179,6 +190,9 @@ TEST_CASE("linear: sizes") {
   check(linear, {13, 1, 130, kBlockEnd});
   check(linear, {21, 130, 20, kEverything});
   check(linear, {300, 12, 20, kEverything});
+  check(linear, {66, 80, 80, kBlockEnd});
+  check(linear, {34, 256, 128, kEverything}, {kTraining});
+  check(linear, {3, 256, 256, kGelu}, {kTraining});
   check(linear, {5, 512, 130, kGelu});
   check(linear, {5, 60, 512, kBlockEnd});
   check(linear, {3, 512, 512, kBlockEnd}, {kTraining});
@@ -195,6 +209,7 @@ TEST_CASE("linear: accumulation") {
   check(linear, {35, 20, 20, kConvolution, true, InputGradient::accumulated});
   check(linear, {11, 3, 7, kBias, false, InputGradient::accumulated});
   check(linear, {6, 130, 140, {}, true, InputGradient::accumulated});
+  check(linear, {6, 260, 12, {}, true, InputGradient::accumulated});
   check(linear, {6, 140, 130, kEverything, true, InputGradient::absent});
 }
 
@@ -205,6 +220,18 @@ TEST_CASE("linear: every epilogue") {
 TEST_CASE("linear: operand layouts") {
   check(linear, {5, 16, 16, kEverything, true}, all_variants());
   check(linear, {3, 132, 136, kBias}, all_variants());
+  check(linear, {3, 260, 8, kBias}, all_variants());
+}
+
+// Without relu, whose gradient would turn on the rounding.
+TEST_CASE("linear: fp16") {
+  check(linear, in_halves({33, 64, 60, kBias}));
+  check(linear, in_halves({70, 20, 64, kBlockEnd}));
+  check(linear, in_halves({35, 80, 80, kEverything, true, InputGradient::accumulated}));
+  check(linear, in_halves({19, 80, 240, kBias}), {kTraining});
+  check(linear, in_halves({9, 136, 8, kGelu, true, InputGradient::absent}));
+  check(linear, in_halves({300, 12, 20, kEverything}), {kTraining});
+  check(linear, in_halves({5, 512, 48, kBlockEnd}));
 }
 
 TEST_CASE("finish: sizes") {

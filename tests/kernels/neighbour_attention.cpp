@@ -80,6 +80,8 @@ TEST_CASE("neighbour attention") {
     check(neighbour_attention, {second_version, assorted_graphs(), 64});
     check(neighbour_attention, {second_version, assorted_graphs(), 80});
     check(neighbour_attention, {second_version, {star(90), directed(70, 400)}, 20});
+    check(neighbour_attention, {second_version, {path(3), hubs()}, 12}, {kReplayed, kReplicas});
+    check(neighbour_attention, {second_version, {hubs()}, 144}, {kTraining});
     check(neighbour_attention, {second_version, molecules(40, 13), 12}, {kReplayed});
     check(neighbour_attention, {second_version, molecules(480, 33), 20}, {kTraining});
     check(neighbour_attention, {second_version, {directed(9, 17)}, 132});

@@ -44,9 +44,11 @@ TEST_CASE("batched products honour transposes, leading dimensions and strides") 
             value += alpha * a[batch * kStride + at(a_operation, row, i)] * b[at(b_operation, i, column)];
         }
       }
-      CHECK(cublasSgemmStridedBatched(blas.handle, a_operation, b_operation, kM, kN, kK, &alpha,
-                                      device_a.data, kLeading, kStride, device_b.data, kLeading, 0, &beta,
-                                      c.data, kLeading, kStride, kBatches) == CUBLAS_STATUS_SUCCESS);
+      CHECK(cublasGemmStridedBatchedEx(blas.handle, a_operation, b_operation, kM, kN, kK, &alpha,
+                                       device_a.data, CUDA_R_32F, kLeading, kStride, device_b.data,
+                                       CUDA_R_32F, kLeading, 0, &beta, c.data, CUDA_R_32F, kLeading, kStride,
+                                       kBatches, CUBLAS_COMPUTE_32F,
+                                       CUBLAS_GEMM_DEFAULT) == CUBLAS_STATUS_SUCCESS);
       CHECK(c.read() == expected);
     }
   }
@@ -56,16 +58,19 @@ TEST_CASE("products refuse what cuBLAS refuses, and stop at what it leaves undef
   const Blas blas;
   const std::vector<float> host{1, 2, 3, 4};
   const DeviceArray<float> input(host), output(4);
-  const auto square = [&](const float* a, int leading, float* c) {
+  const auto square = [&](const float* a, int leading, float* c,
+                          cublasComputeType_t compute = CUBLAS_COMPUTE_32F) {
     const float one = 1, zero = 0;
-    const cublasStatus_t status = cublasSgemm(blas.handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, a,
-                                              leading, a, leading, &zero, c, 2);
+    const cublasStatus_t status =
+        cublasGemmEx(blas.handle, CUBLAS_OP_N, CUBLAS_OP_N, 2, 2, 2, &one, a, CUDA_R_32F, leading, a,
+                     CUDA_R_32F, leading, &zero, c, CUDA_R_32F, 2, compute, CUBLAS_GEMM_DEFAULT);
     must(cudaStreamSynchronize(nullptr));
     return status;
   };
   CHECK(square(input.data, 2, output.data) == CUBLAS_STATUS_SUCCESS);
   CHECK(output.read() == std::vector<float>{7, 10, 15, 22});  // though it held NaN
   CHECK(square(input.data, 1, output.data) == CUBLAS_STATUS_INVALID_VALUE);
+  CHECK(square(input.data, 2, output.data, CUBLAS_COMPUTE_16F) == CUBLAS_STATUS_NOT_SUPPORTED);
   check_aborts("operand A of batch 0 is not within device memory",
                [&] { square(input.data, 3, output.data); });
   check_aborts("operand A of batch 0 is not within device memory",

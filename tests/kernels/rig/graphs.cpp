@@ -54,6 +54,17 @@ Graph directed(int nodes, int edges) {
   return graph;
 }
 
+Graph hubs() {
+  Graph graph = directed(300, 200);
+  for (const auto& [hub, degree] : {std::pair{0, 299}, {1, 62}, {2, 66}, {19, 130}, {38, 71}}) {
+    for (int step = 1; step <= degree; ++step) {
+      graph.edges.emplace((hub + step) % graph.nodes, hub);
+      graph.edges.emplace(hub + 100, (hub + 100 + step) % graph.nodes);
+    }
+  }
+  return graph;
+}
+
 Graph disjoint(const Graph& first, const Graph& second) {
   Graph graph{first.nodes + second.nodes, first.edges};
   for (const auto& [source, target] : second.edges) {

@@ -19,6 +19,8 @@ Graph star(int nodes);
 Graph complete(int nodes);
 Graph molecule(int nodes);             // a stringy tree with a few rings
 Graph directed(int nodes, int edges);  // at random; few edges leave several components
+// Degrees on both sides of the GPU's threshold for a heavy row, unlike in the two directions.
+Graph hubs();
 Graph disjoint(const Graph& first, const Graph& second);
 
 // A single node, no edges, several components, directed edges and a molecule.
