@@ -29,6 +29,7 @@ add_subdirectory(kernels/cuda)
 add_subdirectory(data)
 add_subdirectory(engine)
 add_subdirectory(nas)
+add_subdirectory(bench/suite)
 add_subdirectory(cli)
 add_subdirectory(bench/peers)
 

@@ -2,11 +2,12 @@ find_package(CLI11 REQUIRED)
 
 # Apart from the CUDA backend, so that the tests can link it with an emulated one.
 add_library(graft_cli OBJECT
-  check.cpp command.cpp console.cpp data_settings.cpp device.cpp experiment.cpp inspect.cpp main.cpp
-  predict.cpp profile.cpp run_folder.cpp run_settings.cpp search.cpp train.cpp)
-target_compile_definitions(graft_cli PRIVATE GRAFT_VERSION="${PROJECT_VERSION}")
+  bench.cpp bench_report.cpp check.cpp command.cpp console.cpp data_settings.cpp device.cpp experiment.cpp
+  inspect.cpp main.cpp predict.cpp profile.cpp run_folder.cpp run_settings.cpp search.cpp train.cpp)
+target_compile_definitions(graft_cli PRIVATE GRAFT_VERSION="${PROJECT_VERSION}"
+  GRAFT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_options(graft_cli PRIVATE -O1)  # nothing here is hot, and its libraries compile slowly
-target_link_libraries(graft_cli PUBLIC graft_nas graft_engine graft_cpu fmt::fmt
+target_link_libraries(graft_cli PUBLIC graft_bench graft_nas graft_engine graft_cpu fmt::fmt
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 add_executable(graft)

@@ -56,6 +56,15 @@ void Command::choice(const std::string& name, std::string& value, const std::vec
   app_.get_option(name)->transform(CLI::IsMember(choices, CLI::ignore_case));
 }
 
+void Command::choices(const std::string& name, std::vector<std::string>& values,
+                      const std::vector<std::string>& choices, const std::string& help) {
+  app_.add_option(name, values, help)
+      ->delimiter(',')
+      ->allow_extra_args(!name.starts_with('-'))
+      ->transform(CLI::IsMember(choices, CLI::ignore_case));
+  remember(name, [&values] { return Json(values); });
+}
+
 void Command::flag(const std::string& name, bool& value, const std::string& help) {
   app_.add_flag(name, value, help);
 }
@@ -68,7 +77,8 @@ void Command::number(const std::string& name, T& value, Bounds bounds, const std
     if (value >= bounds.least) option->capture_default_str();
     remember(name, [&value, bounds] { return value >= bounds.least ? Json(value) : Json(); });
   } else {
-    option->transform(within<double>(bounds))->delimiter(',')->allow_extra_args(false)->capture_default_str();
+    option->transform(within<typename T::value_type>(bounds))->delimiter(',')->allow_extra_args(false);
+    if (!value.empty()) option->capture_default_str();
     remember(name, [&value] { return Json(value); });
   }
 }
@@ -76,6 +86,7 @@ void Command::number(const std::string& name, T& value, Bounds bounds, const std
 template void Command::number(const std::string&, int&, Bounds, const std::string&);
 template void Command::number(const std::string&, int64_t&, Bounds, const std::string&);
 template void Command::number(const std::string&, double&, Bounds, const std::string&);
+template void Command::number(const std::string&, std::vector<int>&, Bounds, const std::string&);
 template void Command::number(const std::string&, std::vector<double>&, Bounds, const std::string&);
 
 void Command::heading(const std::string& title) { app_.option_defaults()->group(title); }

@@ -28,8 +28,11 @@ class Command {
   void texts(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
+  // Any number of them, apart or with commas.
+  void choices(const std::string& name, std::vector<std::string>& values,
+               const std::vector<std::string>& choices, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
-  // T is int, int64_t, double or std::vector<double>. A default outside the bounds means "not set".
+  // T is int, int64_t, double, or a vector of ints or doubles. A default outside the bounds means "not set".
   template <typename T>
   void number(const std::string& name, T& value, Bounds bounds, const std::string& help);
 

@@ -41,4 +41,11 @@ std::unique_ptr<Backend> DeviceSettings::open() {
   return backend;
 }
 
+int DeviceSettings::probe_chunk(int asked) const {
+  constexpr int kGpuProbeChunk = 16;
+  if (asked % 2 != 0) throw InputError("--probe-chunk must be even, since probes come in pairs");
+  // A CPU thread takes whole probes, and more of them would only crowd its cache.
+  return asked > 0 ? asked : kind == "cuda" ? kGpuProbeChunk : (threads + 1) / 2 * 2;
+}
+
 }  // namespace graft::cli

@@ -15,6 +15,8 @@ struct DeviceSettings {
   // Says which device it took and, if "auto" led to the CPU, why. Leaves that device in `kind`.
   // Throws InputError for fp16 on the CPU.
   std::unique_ptr<Backend> open();
+  // Once open: `asked`, or the device's default for 0. Throws InputError for an odd one.
+  int probe_chunk(int asked) const;
 
   std::string kind = "auto";
   std::string precision = "fp32";

@@ -27,7 +27,8 @@ int main(int argc, char** argv) {
   using namespace graft::cli;
   try {
     Program program("Search, train and run graph Transformers, on a CPU or a GPU.", version);
-    for (const auto add : {add_search, add_train, add_predict, add_inspect, add_check}) add(program);
+    for (const auto add : {add_search, add_train, add_predict, add_inspect, add_bench, add_check})
+      add(program);
     program.run(argc, argv);
     return std::fflush(stdout) == 0 ? 0 : fail("standard output could not be written", 1);
   } catch (const graft::InputError& error) {

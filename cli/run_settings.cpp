@@ -13,7 +13,6 @@ namespace graft::cli {
 namespace {
 
 constexpr int kConfigFormat = 1;
-constexpr int kGpuProbeChunk = 16;
 
 struct SizeOption {
   const char *flag, *key, *help;
@@ -137,11 +136,7 @@ void RunSettings::resolve(Task task) {
   if (regression ? loss != "mse" && loss != "mae" : loss != name_of(task)) {
     throw InputError(fmt::format("--loss {} does not suit a {} task", loss, name_of(task)));
   }
-  // A CPU thread takes whole probes, and more of them would only crowd its cache.
-  if (optimizer.probe_chunk == 0)
-    optimizer.probe_chunk = device.kind == "cuda" ? kGpuProbeChunk : (device.threads + 1) / 2 * 2;
-  if (optimizer.probe_chunk % 2 != 0)
-    throw InputError("--probe-chunk must be even, since probes come in pairs");
+  optimizer.probe_chunk = device.probe_chunk(optimizer.probe_chunk);
 }
 
 ModelConfig RunSettings::sized(const Architecture& architecture) const {

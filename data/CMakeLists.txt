@@ -6,6 +6,7 @@ add_library(graft_data STATIC
   atomic_file.cpp
   cell_text.cpp
   csv.cpp
+  edge_list.cpp
   generated_graphs.cpp
   graph_set.cpp
   label_column.cpp
