@@ -2,18 +2,23 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 
-# These reach the demo as they were typed.
+# These reach the demo and the bundle as they were typed.
 override DATA := $(value DATA)
 override TARGET := $(value TARGET)
-export DATA TARGET
+override EDGES := $(value EDGES)
+export DATA TARGET EDGES
 
-.PHONY: graft demo test lint clean configure
+.PHONY: graft demo bundle test lint clean configure
 
 graft: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target graft export_graphs
 
 demo: graft
 	scripts/demo $(BUILD)/graft runs/demo
+
+bundle: graft
+	cmake --build $(BUILD) --parallel $(JOBS) --target bundled_tests
+	python3 -B bench/bundle_make.py $(BUILD)
 
 test: configure
 	cmake --build $(BUILD) --parallel $(JOBS)

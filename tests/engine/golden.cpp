@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
@@ -44,9 +45,14 @@ GraphSet graphs_of(const SafetensorsFile& file, const FeatureSchema& schema) {
   return graphs;
 }
 
+// A bundle runs these cases away from the sources, and says in the environment where their files are.
+const char* fixtures() {
+  const char* folder = std::getenv("GRAFT_FIXTURES");
+  return folder ? folder : GRAFT_FIXTURES;
+}
+
 struct GoldenCase {
-  explicit GoldenCase(int index)
-      : file(fmt::format("{}/golden/case{:02}.safetensors", GRAFT_FIXTURES, index)) {
+  explicit GoldenCase(int index) : file(fmt::format("{}/golden/case{:02}.safetensors", fixtures(), index)) {
     const auto text = nlohmann::json::parse(file.metadata("config"));
     const std::vector<int> size = text.at("size");
     config = {.architecture = parse_architecture(text.at("arch").get<std::string>()),

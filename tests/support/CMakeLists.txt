@@ -39,8 +39,23 @@ target_link_options(graft_tests_cpu_sanitized PRIVATE ${sanitizers})
 target_link_libraries(graft_tests_cpu_sanitized PRIVATE graft_test_main graft_kernel_cases OpenMP::OpenMP_CXX)
 add_target_test(cpu_sanitized GRAFT_TEST_THREADS=3 graft_tests_cpu_sanitized)
 
+add_custom_target(bundled_tests)
+add_dependencies(bundled_tests graft_tests_cpu)
+
 if(TARGET graft_cuda)
   add_executable(graft_tests_gpu gpu_target.cpp)
   target_link_libraries(graft_tests_gpu PRIVATE ${cases} graft_cuda)
   add_target_test(gpu "" graft_tests_gpu)
+endif()
+
+# For the bundle: our kernels as Turing's PTX alone, which a newer card's driver compiles. CUDA_FORCE_PTX_JIT
+# cannot do this, since it also hides cuBLAS's machine code, and cuBLAS has no PTX for older cards.
+if(GRAFT_HAS_CUDA)
+  add_executable(graft_tests_turing EXCLUDE_FROM_ALL gpu_target.cpp)
+  set(kernels ${GRAFT_CUDA_SOURCES})
+  list(FILTER kernels INCLUDE REGEX "\\.cu$")
+  target_sources(graft_tests_turing PRIVATE ${kernels})
+  set_target_properties(graft_tests_turing PROPERTIES CUDA_ARCHITECTURES 75-virtual EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(graft_tests_turing PRIVATE ${cases} graft_cuda)
+  add_dependencies(bundled_tests graft_tests_gpu graft_tests_turing)
 endif()
