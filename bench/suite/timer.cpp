@@ -13,6 +13,7 @@ constexpr int kMostCallsPerSample = 64;
 constexpr size_t kFewestSamples = 3, kMostSamples = 1000;
 constexpr int kStreamWidth = 128;
 constexpr int64_t kFewestStreamBytes = 1 << 16;
+constexpr double kLimitSeconds = 0.05;  // spent on each of the roofline's figures
 constexpr double kArithmeticSeconds = 1e-3;
 
 std::vector<int32_t> powers_of_two() {
@@ -74,16 +75,18 @@ Work Timer::stream(int64_t bytes) const {
   return [this, op] { backend_.blend(op); };
 }
 
-Timing Timer::warm(const Work& work, bool record) const {
+Timing Timer::warm(const Work& work, bool record) const { return warm(work, record, seconds_); }
+
+Timing Timer::warm(const Work& work, bool record, double seconds) const {
   double once = backend_.time(work);
-  if (once < seconds_) once = backend_.time(work);
+  if (once < seconds) once = backend_.time(work);
   const int calls = static_cast<int>(std::clamp<double>(kSampleSeconds / once, 1, kMostCallsPerSample));
   Work repeated = [&] {
     for (int call = 0; call < calls; ++call) work();
   };
   if (record) repeated = backend_.record(repeated);
-  if (once < seconds_) backend_.time(repeated);
-  return collect(seconds_, [&] { return backend_.time(repeated) / calls; });
+  if (once < seconds) backend_.time(repeated);
+  return collect(seconds, [&] { return backend_.time(repeated) / calls; });
 }
 
 Timing Timer::cold(const Work& work) const {
@@ -95,10 +98,12 @@ Timing Timer::cold(const Work& work) const {
 }
 
 Roofline Timer::roofline(Precision precision) const {
+  const auto least = [&](const Work& work) {
+    return warm(work, true, std::min(seconds_, kLimitSeconds)).least_seconds;
+  };
   Roofline roofline;
   for (int64_t bytes = kFewestStreamBytes; bytes <= buffer_bytes_; bytes *= 2)
-    roofline.bytes_per_second[bytes] =
-        1.5 * static_cast<double>(bytes) / warm(stream(bytes), true).least_seconds;
+    roofline.bytes_per_second[bytes] = 1.5 * static_cast<double>(bytes) / least(stream(bytes));
 
   Arrays arrays(backend_);
   for (const Precision kind : {Precision::fp32, precision}) {
@@ -107,7 +112,7 @@ Roofline Timer::roofline(Precision precision) const {
     const Work work = [&] { flops = backend_.exercise(op); };
     backend_.time(work);
     while (op.rounds < kMostArithmeticRounds && backend_.time(work) < kArithmeticSeconds) op.rounds *= 2;
-    const double seconds = warm(work, true).least_seconds;
+    const double seconds = least(work);
     roofline.flops_per_second[kind] = flops / seconds;
   }
   return roofline;

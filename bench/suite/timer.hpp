@@ -40,6 +40,7 @@ class Timer {
   Roofline roofline(Precision precision) const;
 
  private:
+  Timing warm(const Work& work, bool record, double seconds) const;
   // Reads the first `bytes` of the buffer, and writes half of them.
   Work stream(int64_t bytes) const;
 

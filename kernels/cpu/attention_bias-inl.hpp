@@ -12,6 +12,69 @@
 HWY_BEFORE_NAMESPACE();
 namespace graft::cpu::HWY_NAMESPACE {
 
+// A vector of quad_of(slot) for each of a group's queries.
+template <typename Tag = FloatTag>
+HWY_INLINE hn::Vec<Tag> by_slot(const auto& quad_of, int first = 0) {
+  if constexpr (hn::MaxLanes(Tag()) == 4) {
+    return quad_of(first);
+  } else {
+    using Half = hn::Half<Tag>;
+    return hn::Combine(Tag(), by_slot<Half>(quad_of, first + hn::MaxLanes(Half()) / 4),
+                       by_slot<Half>(quad_of, first));
+  }
+}
+
+// A group's rows of the pair encodings.
+template <bool kProximity>
+class GroupPairs {
+ public:
+  using Powers = Floats[kProximityPowers];
+
+  GroupPairs(const Attention& op, const HeadQuad& quad, int first_query) : nodes_(quad.nodes) {
+    const int64_t first = op.graphs.pair_offsets[quad.graph];
+    for (int slot = 0; slot < kGroupQueries; ++slot) {
+      const int64_t row = quad.query(first_query, slot) * nodes_;
+      distances_[slot] = op.bias.pairs.distance + first + row;
+      if (kProximity) proximities_[slot] = op.bias.pairs.proximity + kProximityPowers * first + row;
+    }
+  }
+
+  HWY_INLINE int hops(int slot, int64_t key) const { return distances_[slot][key]; }
+
+  // Calls visit(key, powers), with each query's proximities in all four of its lanes.
+  HWY_INLINE void for_each_key(const auto& visit) const {
+    const int64_t plane = nodes_ * nodes_;
+    int64_t key = 0;
+    for (Powers fours; kProximity && key + 4 <= nodes_; key += 4) {
+      for (int k = 0; k < kProximityPowers; ++k)
+        fours[k] = by_slot(
+            [&](int slot) GRAFT_INLINE { return hn::LoadU(kQuad, proximities_[slot] + k * plane + key); });
+      visit_lane<0>(visit, key, fours);
+      visit_lane<1>(visit, key, fours);
+      visit_lane<2>(visit, key, fours);
+      visit_lane<3>(visit, key, fours);
+    }
+    for (Powers powers{}; key < nodes_; ++key) {
+      for (int k = 0; kProximity && k < kProximityPowers; ++k)
+        powers[k] = by_slot([&](int slot)
+                                GRAFT_INLINE { return hn::Set(kQuad, proximities_[slot][k * plane + key]); });
+      visit(key, powers);
+    }
+  }
+
+ private:
+  template <int kLane>
+  static HWY_INLINE void visit_lane(const auto& visit, int64_t first_key, const Powers& fours) {
+    Powers powers;
+    for (int k = 0; k < kProximityPowers; ++k) powers[k] = hn::Broadcast<kLane>(fours[k]);
+    visit(first_key + kLane, powers);
+  }
+
+  int64_t nodes_;
+  const uint8_t* distances_[kGroupQueries] = {};
+  const float* proximities_[kGroupQueries] = {};
+};
+
 // The bias tables, or their gradients, rearranged so that one load gives a quad's four heads. A quad has
 // a row for each distance byte (which takes in P^0 and the mask), each power and each edge code.
 class QuadTables {
@@ -65,11 +128,6 @@ class QuadTables {
   }
 
  private:
-  struct PairRow {
-    const uint8_t* distance;
-    const float* powers[kProximityPowers];
-  };
-
   int64_t size() const { return int64_t{4} * quad_count(op_) * rows_; }
   void clear() { std::fill_n(values_, size(), 0.0F); }
   float* row(int head, int index) const { return values_ + (int64_t{head} / 4 * rows_ + index) * 4; }
@@ -99,52 +157,35 @@ class QuadTables {
   }
 
   template <bool kProximity>
-  HWY_INLINE PairRow pair_row(const HeadQuad& quad, int query) const {
-    const int64_t first = op_.graphs.pair_offsets[quad.graph], nodes = quad.nodes;
-    PairRow pairs{op_.bias.pairs.distance + first + query * nodes, {}};
-    for (int k = 0; kProximity && k < kProximityPowers; ++k) {
-      pairs.powers[k] = op_.bias.pairs.proximity + kProximityPowers * first + (k * nodes + query) * nodes;
-    }
-    return pairs;
-  }
-
-  template <bool kProximity>
   void look_up(const HeadQuad& quad, int first_query, float* tile) const {
     const float* by_distance = row(quad.first_head, 0);
-    const int nodes = quad.nodes;
-    Quad weights[kProximityPowers];
+    const GroupPairs<kProximity> pairs(op_, quad, first_query);
+    Floats weights[kProximityPowers];
     for (int k = 0; k < kProximityPowers; ++k)
-      weights[k] = hn::Load(kQuad, by_distance + 4 * (kDistances + k));
-    for (int slot = 0; slot < kGroupQueries; ++slot) {
-      const PairRow pairs = pair_row<kProximity>(quad, quad.query(first_query, slot));
-      for (int64_t key = 0; key < nodes; ++key) {
-        Quad sum = hn::Load(kQuad, by_distance + 4 * pairs.distance[key]);
-        for (int k = 0; kProximity && k < kProximityPowers; ++k) {
-          sum = hn::MulAdd(hn::Set(kQuad, pairs.powers[k][key]), weights[k], sum);
-        }
-        hn::Store(sum, kQuad, tile + key * kLanes + 4 * slot);
-      }
-    }
+      weights[k] = broadcast_quad(by_distance + 4 * (kDistances + k));
+    pairs.for_each_key([&](int64_t key, const Floats* powers) GRAFT_INLINE {
+      Floats sum = by_slot(
+          [&](int slot) GRAFT_INLINE { return hn::Load(kQuad, by_distance + 4 * pairs.hops(slot, key)); });
+      for (int k = 0; kProximity && k < kProximityPowers; ++k) sum = hn::MulAdd(weights[k], powers[k], sum);
+      kAll.store(sum, tile + key * kLanes);
+    });
   }
 
   template <bool kProximity>
   void reduce(const HeadQuad& quad, int first_query, const float* tile) const {
     float* by_distance = row(quad.first_head, 0);
-    const int nodes = quad.nodes;
-    for (int slot = 0; slot < std::min(kGroupQueries, nodes - first_query); ++slot) {
-      const PairRow pairs = pair_row<kProximity>(quad, first_query + slot);
-      Quad sums[kProximityPowers] = {hn::Zero(kQuad), hn::Zero(kQuad), hn::Zero(kQuad)};
-      for (int64_t key = 0; key < nodes; ++key) {
-        const float* cell = tile + key * kLanes + 4 * slot;
-        for (int k = 0; kProximity && k < kProximityPowers; ++k) {
-          sums[k] = hn::MulAdd(hn::Set(kQuad, pairs.powers[k][key]), hn::Load(kQuad, cell), sums[k]);
-        }
-        add_quad(cell, by_distance + 4 * pairs.distance[key]);
-      }
-      for (int k = 0; kProximity && k < kProximityPowers; ++k) {
-        float* total = by_distance + 4 * (kDistances + k);
-        hn::Store(hn::Load(kQuad, total) + sums[k], kQuad, total);
-      }
+    const GroupPairs<kProximity> pairs(op_, quad, first_query);
+    Floats sums[kProximityPowers] = {zeros(), zeros(), zeros()};
+    pairs.for_each_key([&](int64_t key, const Floats* powers) GRAFT_INLINE {
+      const float* cells = tile + key * kLanes;
+      for (int k = 0; kProximity && k < kProximityPowers; ++k)
+        sums[k] = hn::MulAdd(kAll.load(cells), powers[k], sums[k]);
+      for (int slot = 0; slot < kGroupQueries; ++slot)
+        add_quad(cells + 4 * slot, by_distance + 4 * pairs.hops(slot, key));
+    });
+    for (int k = 0; kProximity && k < kProximityPowers; ++k) {
+      float* total = by_distance + 4 * (kDistances + k);
+      hn::Store(hn::Load(kQuad, total) + sum_quads(sums[k]), kQuad, total);
     }
   }
 
