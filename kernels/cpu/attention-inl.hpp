@@ -22,6 +22,7 @@ inline constexpr int kDistances = kUnreachable + 1;
 struct HeadQuad {
   int graph = 0, first_node = 0, nodes = 0;
   int first_head = 0, heads = 0;  // the last quad may have fewer than four
+  int part = 0, parts = 1;        // this worker takes every `parts`th block of queries
 
   // A group's lanes past the last query repeat it.
   int query(int first_query, int slot) const { return std::min(first_query + slot, nodes - 1); }
@@ -29,13 +30,25 @@ struct HeadQuad {
 
 inline int quad_count(const Attention& op) { return static_cast<int>(divide_up(op.heads, 4)); }
 
-// Calls visit(replica, quad) for this worker's share.
-void for_each_quad(const Worker& worker, const Attention& op, const auto& visit) {
-  for_each_graph_part(worker, op.graphs, op.replicas, quad_count(op), [&](int replica, int graph, int quad) {
+// Whether there are too few quads to go round, in graphs that are worth sharing.
+inline bool shares_quads(const Attention& op, int workers) {
+  const int graphs = *op.graphs.graphs.count;
+  return int64_t{op.replicas} * graphs * quad_count(op) < workers &&
+         *op.graphs.nodes.count >= graphs * kLargeGraph;
+}
+
+// Calls visit(replica, quad) for this worker's share: some quads or, if `shared`, a part of each.
+void for_each_quad(const Worker& worker, const Attention& op, bool shared, const auto& visit) {
+  const auto take = [&](int replica, int graph, int quad) {
     const int first = op.graphs.node_offsets[graph];
     visit(replica, HeadQuad{graph, first, op.graphs.node_offsets[graph + 1] - first, 4 * quad,
-                            std::min(4, op.heads - 4 * quad)});
-  });
+                            std::min(4, op.heads - 4 * quad), shared ? worker.index() : 0,
+                            shared ? worker.count() : 1});
+  };
+  if (!shared) return for_each_graph_part(worker, op.graphs, op.replicas, quad_count(op), take);
+  for (int replica = 0; replica < op.replicas; ++replica)
+    for (int graph = 0; graph < *op.graphs.graphs.count; ++graph)
+      for (int quad = 0; quad < quad_count(op); ++quad) take(replica, graph, quad);
 }
 
 // Calls visit(std::integral_constant) with the head width where it is specialised, or else with 0.
@@ -110,7 +123,7 @@ HWY_INLINE void unpack_groups(const float* vectors, const HeadQuad& quad, int fi
 }
 
 // Queries are packed this many groups at a time.
-inline constexpr int kBlockGroups = 8;
+inline constexpr int kBlockGroups = 8, kBlockQueries = kBlockGroups * kGroupQueries;
 
 inline int block_groups(const HeadQuad& quad, int first_query) {
   return static_cast<int>(

@@ -27,7 +27,7 @@ class AttentionForward {
     const int row_size = op_.heads * width();
     const QuadColumns qkv(op_.qkv[replica], 3 * row_size, quad, width());
     pack_keys(qkv, quad, width(), keys_);
-    for (int first = 0; first < quad.nodes; first += kBlockGroups * kGroupQueries) {
+    for (int first = quad.part * kBlockQueries; first < quad.nodes; first += quad.parts * kBlockQueries) {
       const int groups = block_groups(quad, first);
       pack_groups(qkv, quad, first, groups, width(), block_);
       for (int group = 0; group < groups; ++group) {
@@ -88,7 +88,8 @@ class AttentionForward {
 void attend(const Attention& op, Worker& worker) {
   with_head_width(op.head_width, [&](auto width) {
     AttentionForward<width()> forward(op, worker);
-    for_each_quad(worker, op, [&](int replica, const HeadQuad& quad) { forward.run(replica, quad); });
+    for_each_quad(worker, op, shares_quads(op, worker.count()),
+                  [&](int replica, const HeadQuad& quad) { forward.run(replica, quad); });
   });
 }
 

@@ -34,7 +34,7 @@ class AttentionBackward {
     const QuadColumns result(gradients_.qkv, 3 * row_size, quad, width());
     pack_keys(qkv, quad, width(), keys_);
     std::fill_n(key_gradients_, int64_t{8} * width() * quad.nodes, 0.0F);
-    for (int first = 0; first < quad.nodes; first += kBlockGroups * kGroupQueries) {
+    for (int first = quad.part * kBlockQueries; first < quad.nodes; first += quad.parts * kBlockQueries) {
       const int groups = block_groups(quad, first);
       pack_groups(qkv, quad, first, groups, width(), queries_);
       pack_groups({gradients_.output, row_size, quad, width()}, quad, first, groups, width(), given_);
@@ -136,8 +136,17 @@ class AttentionBackward {
   float *score_gradients_, *weights_;               // a tile for each of its groups
 };
 
+// Workers that share a quad each fill a gradient of q, k and v of their own, and these are summed.
+inline constexpr int64_t kMostSharedFloats = 1 << 23;
+
 void attend_backward(const Attention& op, const AttentionGradients& gradients, Worker& worker) {
   AttentionGradients parts = gradients;
+  const int64_t qkv_floats = int64_t{3} * *op.graphs.nodes.count * op.heads * op.head_width;
+  const bool shared = shares_quads(op, worker.count()) && qkv_floats <= kMostSharedFloats;
+  if (shared) {
+    parts.qkv = worker.partial(gradients.qkv, qkv_floats);
+    if (worker.index() == 0) std::fill_n(parts.qkv, qkv_floats, 0.0F);
+  }
   const auto partial = [&](Input table, float* total, int rows) {
     return worker.partial(table ? total : nullptr, rows * op.heads);
   };
@@ -146,7 +155,7 @@ void attend_backward(const Attention& op, const AttentionGradients& gradients, W
   parts.edge_table = partial(op.bias.edge_table, gradients.edge_table, op.graphs.edge_codes.table_rows);
   with_head_width(op.head_width, [&](auto width) {
     AttentionBackward<width()> backward(op, parts, worker);
-    for_each_quad(worker, op, [&](int, const HeadQuad& quad) { backward.run(quad); });
+    for_each_quad(worker, op, shared, [&](int, const HeadQuad& quad) { backward.run(quad); });
     backward.finish();
   });
 }
@@ -165,7 +174,11 @@ ScratchSize attention_scratch(const Workload& workload) {
   const int64_t tables = 3 * round_up(workload.heads, 4) *
                          (HWY_NAMESPACE::kDistances + kProximityPowers + workload.edge_table_rows);
   const int64_t per_key = 16 * workload.head_width + 2 * kBlockLanes;
-  return {.per_worker = tables + per_key * round_up(workload.largest_graph, kDropoutDrawsPerBlock) +
+  const int64_t qkv_floats = int64_t{3} * workload.nodes * workload.heads * workload.head_width;
+  const int64_t shared = workload.largest_graph >= kLargeGraph
+                             ? std::min(qkv_floats, HWY_NAMESPACE::kMostSharedFloats) + kMaxLanes
+                             : 0;
+  return {.per_worker = shared + tables + per_key * round_up(workload.largest_graph, kDropoutDrawsPerBlock) +
                         (3 * workload.head_width + 2) * kBlockLanes};
 }
 

@@ -51,9 +51,10 @@ void shortest_paths(const PackedGraphs& graphs, uint8_t* distance, Worker& worke
   const int64_t largest = graphs.largest_graph;
   const Search search{worker.take<uint8_t>(largest * kSources), worker.take<int32_t>(largest + 1),
                       worker.take<uint8_t>(largest)};
-  for_each_graph_part(worker, graphs, 1, 1, [&](int, int graph, int) {
+  const int parts = largest >= kLargeGraph ? worker.count() : 1;
+  for_each_graph_part(worker, graphs, 1, parts, [&](int, int graph, int part) {
     const int first_node = graphs.node_offsets[graph], nodes = graphs.node_offsets[graph + 1] - first_node;
-    for (int source = 0; source < nodes; source += kSources) {
+    for (int source = part * kSources; source < nodes; source += parts * kSources) {
       const int sources = std::min(kSources, nodes - source);
       search_from(graphs.undirected, first_node, nodes, source, sources, search);
       for (int64_t node = 0; node < nodes; ++node) {

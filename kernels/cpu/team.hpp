@@ -13,6 +13,8 @@ namespace graft::cpu {
 inline constexpr int kMaxLanes = 16;     // floats in the widest vector, and in a cache line
 inline constexpr int kRowsPerTask = 32;  // fewer rows than this are not worth a thread
 
+inline constexpr int kLargeGraph = 256;  // nodes from which several threads may share one graph
+
 constexpr int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr int64_t round_up(int64_t value, int64_t multiple) { return divide_up(value, multiple) * multiple; }
 

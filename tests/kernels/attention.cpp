@@ -216,6 +216,10 @@ TEST_CASE("attention: whole tiles hidden or unreachable") {
   check(attention, {{disjoint(path(260), edgeless(2))}, 1, 1, kAllTerms, 0.3F}, {kReplayed});
 }
 
+TEST_CASE("attention: fewer graphs and heads than threads") {
+  check(attention, {{molecule(270)}, 2, 5, kAllTerms, 0.1F}, {kTraining});
+}
+
 TEST_CASE("attention: large logits") {
   check(attention, {{molecule(70), path(5)}, 2, 5, kAllTerms, 0, 8, 2e-4}, {kReplayed});
   check(attention, {{molecule(70), path(5)}, 1, 16, kMasked, 0.1F, 12, 5e-4}, {kReplayed});

@@ -24,6 +24,22 @@ TEST_CASE("memory: allocations are aligned, and scratch grows with the workload"
   CHECK(backend->scratch_bytes(large) < backend->free_bytes());
 }
 
+TEST_CASE("memory: scratch is linear in a large graph's nodes") {
+  const auto backend = make_target_backend();
+  const auto bytes = [&](int nodes) {
+    return backend->scratch_bytes({.nodes = nodes,
+                                   .graphs = 1,
+                                   .edges = 8 * nodes,
+                                   .largest_graph = nodes,
+                                   .width = 1536,
+                                   .heads = 32,
+                                   .head_width = 16,
+                                   .edge_table_rows = 13});
+  };
+  CHECK(bytes(20'000) <= 2 * bytes(10'000));
+  CHECK(bytes(20'000) < size_t{20'000} * 20'000);
+}
+
 TEST_CASE("memory: the host's array may be reused at once, within the declared uploads and beyond") {
   constexpr int kChunks = 9, kChunk = 150001;
   for (const size_t upload_bytes : {0, 2 * kChunk * 4, kChunks * kChunk * 4}) {
