@@ -5,6 +5,7 @@
 #include <hwy/foreach_target.h>
 
 #include <cmath>
+#include <utility>
 
 #include "kernels/cpu/embedding-inl.hpp"
 
@@ -25,6 +26,33 @@ HWY_INLINE float edge_weight(const Aggregation& op, int64_t source, int64_t targ
   }
 }
 
+// to (+)= the sum, over the row's neighbours and the row itself, of weight(node) * matrix[node].
+HWY_INLINE void gather_row(const Csr& edges, int64_t row, const float* matrix, int width, const auto& weight,
+                           bool accumulate, float* to) {
+  const auto for_each_term = [&](const auto& add) GRAFT_INLINE {
+    add(weight(row), matrix + row * width);
+    for (int edge = edges.row_offsets[row], end = edges.row_offsets[row + 1]; edge < end; ++edge) {
+      const int64_t node = edges.neighbours[edge];
+      add(weight(node), matrix + node * width);
+    }
+  };
+  const auto in_registers = [&]<int kVectors>() GRAFT_INLINE {
+    Floats sums[kVectors];
+    for (int v = 0; v < kVectors; ++v) sums[v] = accumulate ? kAll.load(to + v * kLanes) : zeros();
+    for_each_term([&](float factor, const float* from) GRAFT_INLINE {
+      for (int v = 0; v < kVectors; ++v)
+        sums[v] = hn::MulAdd(splat(factor), kAll.load(from + v * kLanes), sums[v]);
+    });
+    for (int v = 0; v < kVectors; ++v) kAll.store(sums[v], to + v * kLanes);
+  };
+  if (width == 64) return in_registers.template operator()<64 / kLanes>();
+  if (width == 80) return in_registers.template operator()<80 / kLanes>();
+  for_each_term([&](float factor, const float* from) GRAFT_INLINE {
+    std::exchange(accumulate, true) ? add_scaled(to, factor, from, width)
+                                    : set_scaled(to, factor, from, width);
+  });
+}
+
 void aggregate(const Aggregation& op, Worker& worker) {
   const int width = op.width;
   const Csr incoming = op.graphs.incoming;
@@ -32,13 +60,14 @@ void aggregate(const Aggregation& op, Worker& worker) {
     const float* input = op.input[replica];
     for (int64_t target = rows.begin; target < rows.end; ++target) {
       float* output = op.output[replica] + target * width;
-      set_scaled(output, edge_weight(op, target, target), input + target * width, width);
+      if (op.aggregator != Aggregator::gine) {
+        const auto weight = [&](int64_t source) GRAFT_INLINE { return edge_weight(op, source, target); };
+        gather_row(incoming, target, input, width, weight, false, output);
+        continue;
+      }
+      set_scaled(output, 1, input + target * width, width);
       for (int edge = incoming.row_offsets[target]; edge < incoming.row_offsets[target + 1]; ++edge) {
         const int64_t source = incoming.neighbours[edge];
-        if (op.aggregator != Aggregator::gine) {
-          add_scaled(output, edge_weight(op, source, target), input + source * width, width);
-          continue;
-        }
         const EmbeddedRow embedded(op.graphs.edge_codes, edge, op.edge_table[replica], width);
         for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
           lanes.add(hn::Max(zeros(), lanes.load(input + source * width + i) + embedded.load(i, lanes)),
@@ -58,14 +87,15 @@ void aggregate_backward(const Aggregation& op, const AggregationGradients& gradi
   const Range rows = worker.share(*op.graphs.nodes.count);
   for (int64_t source = rows.begin; source < rows.end; ++source) {
     float* result = gradients.input + source * width;
-    add_scaled(result, edge_weight(op, source, source), gradients.output + source * width, width);
+    if (op.aggregator != Aggregator::gine) {
+      const auto weight = [&](int64_t target) GRAFT_INLINE { return edge_weight(op, source, target); };
+      gather_row(outgoing, source, gradients.output, width, weight, true, result);
+      continue;
+    }
+    add_scaled(result, 1, gradients.output + source * width, width);
     for (int entry = outgoing.row_offsets[source]; entry < outgoing.row_offsets[source + 1]; ++entry) {
       const int64_t target = outgoing.neighbours[entry];
       const float* given = gradients.output + target * width;
-      if (op.aggregator != Aggregator::gine) {
-        add_scaled(result, edge_weight(op, source, target), given, width);
-        continue;
-      }
       const int edge = op.graphs.outgoing_edges[entry];
       const EmbeddedRow embedded(codes, edge, op.edge_table.data, width);
       const EmbeddedRow embedded_gradient(codes, edge, table_gradient, width);

@@ -11,7 +11,7 @@ namespace {
 // Backward is the same sum with the two ends exchanged, added to what is there.
 template <int V>
 struct WeightedTerms {
-  static constexpr int kHeavyAhead = 8;
+  static constexpr int kHeavyAhead = 6;
 
   Csr csr;
   int width;
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 1) gine_kerne
 }
 
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 1)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 2)
     gine_backward_kernel(Aggregation op, AggregationGradients gradients, float* edge_gradient) {
   const GineGradientTerms<V> terms{
       {op.graphs.outgoing, op.width, gradients.output, op.graphs.edge_codes, op.edge_table.data},

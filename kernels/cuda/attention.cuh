@@ -22,7 +22,7 @@ inline constexpr int kAttentionThreads = kWarp * kHeadsPerBlock;
 // Left alone, the compiler would rather spill a little to fit one more.
 __host__ __device__ constexpr int resident_blocks(int head_width, int vectors) {
   const int held = head_width * vectors;
-  return held <= 20 ? 4 : held <= 48 ? 3 : 2;
+  return held <= 20 ? 4 : held <= 40 ? 3 : 2;
 }
 
 // A warp's shared memory opens with the kDistanceRows floats of stage_distance_bias().
@@ -154,6 +154,9 @@ class PairBias {
 
   // Past the end it repeats the last partner, so that a chunk's loads need no branches.
   __device__ int clamped(int partner) const { return min(partner, size - 1); }
+
+  // Stopping there saves work, and keeps the compiler from loading more rows ahead than registers can hold.
+  __device__ bool ends_halfway(int start, int j) const { return j == kChunk / 2 && start + j >= size; }
 
   __device__ int hops(int partner) const { return distance_ ? *distance_[partner] : 0; }
 

@@ -33,13 +33,14 @@ __device__ void query_backward(const Attention& op, const AttentionGradients& gr
   const Strided<float> keys = thread.keys(qkv, pairs.first), values = thread.values(qkv, pairs.first);
   for (int start = 0; start < pairs.size; start += kChunk) {
     const int first_edge = pairs.next_entry();
-    float bias[kChunk], score_gradients[kChunk];
+    float bias[kChunk], score_gradients[kChunk] = {};
     if (!pairs.chunk(start, bias)) continue;
     const DropoutFactors kept(op.dropout, thread.scalar(thread.node), start);
     if (uint8_t* saved = saved_dropout(op, thread, intermediates.dropped, start))
       saved[thread.node] = kept.dropped();
 #pragma unroll
     for (int j = 0; j < kChunk; ++j) {
+      if (pairs.ends_halfway(start, j)) break;
       const int key = pairs.clamped(start + j);
       const float probability = __expf(bias[j] + thread.score_scale * query.dot(keys[key]) - log_sum);
       score_gradients[j] = probability * (kept[j] * output_gradient.dot(values[key]) - expected);
@@ -127,6 +128,7 @@ __global__ void __launch_bounds__(kAttentionThreads, resident_blocks(D, 4))
       const DropoutFactors factors(op.dropout.rate, dropped);
 #pragma unroll
       for (int j = 0; j < kChunk; ++j) {
+        if (pairs.ends_halfway(start, j)) break;
         const int query = pairs.clamped(start + j);
         const float kept = factors[j];
         const float probability =

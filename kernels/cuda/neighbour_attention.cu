@@ -162,7 +162,7 @@ __device__ void attend_target(const NeighbourAttention& op, const Output& all_sc
 }
 
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 1)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 2)
     attend_neighbours_kernel(const NeighbourAttention op, const Output scores) {
   share_targets(op.graphs, [&](int target, Crew crew) { attend_target<V>(op, scores, target, crew); });
 }
@@ -195,7 +195,7 @@ __device__ void write_score_gradients(const NeighbourAttention& op, const float*
 }
 
 template <int V>
-__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 1)
+__global__ void __launch_bounds__(kBlockThreads, kResidentBlocks - 2)
     score_gradient_kernel(const NeighbourAttention op, const float* output_gradient, float* score_gradients) {
   share_targets(op.graphs, [&](int target, Crew crew) {
     if (target < *op.graphs.nodes.count)
