@@ -139,7 +139,7 @@ def gather(build: Path, bundle: Path) -> None:
     for script in [*SOURCE.glob("bench/*.py"), *SOURCE.glob("bench/peers/*.py")]:
         copy(script, bundle / script.parent.relative_to(SOURCE))
     shutil.copytree(SOURCE / "tests" / "fixtures" / "golden", bundle / "fixtures" / "golden")
-    for name in ("bench/bundle/run", "docs/bundle.md", "docs/peers.md"):
+    for name in ("bench/bundle/run", "docs/bundle.md", "docs/bench.md", "docs/peers.md"):
         copy(SOURCE / name, bundle)
     manifest["graft"] = output_of(build / "graft", "--version")
     manifest["commit"] = output_of("git", "-C", SOURCE, "describe", "--always", "--dirty") or None
