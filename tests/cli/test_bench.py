@@ -51,7 +51,9 @@ class Bench(GraftTest):
         for name, content in forms.items():
             (self.folder / name).write_bytes(content)
         report = self.report("gin", "--width", 4, "--with-edges", *(f"--edges={name}" for name in forms))
-        self.assertEqual([batch["edge_list"] for batch in report["batches"].values()], [TRIANGLE_AND_TAIL] * 3)
+        self.assertEqual(
+            [batch["edge_list"] for batch in report["batches"].values()], [TRIANGLE_AND_TAIL] * 3
+        )
         for note in ("2 lines of headings", "more on 4 lines", "1 self loop", "1 repeat"):
             self.assertIn(note, self.done.stderr)
         self.assertIn(",'=sheet.csv,", self.bench("bfs", "--edges", "./=sheet.csv", "--csv"))
