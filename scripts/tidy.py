@@ -17,7 +17,7 @@ EXTRA_FLAGS = [
     "-DHWY_COMPILE_ONLY_STATIC",
     # Boost 1.74, under RDKit, counts past the end of an enum, which this clang refuses.
     "-DBOOST_MPL_AUX_STATIC_CAST_HPP_INCLUDED",
-    "-DBOOST_MPL_AUX_STATIC_CAST(T, value)=(__is_enum(T) ? T() : static_cast<T>(value))",
+    "-DBOOST_MPL_AUX_STATIC_CAST(T, value)=(__is_enum(T) ? static_cast<T>(0) : static_cast<T>(value))",
     "-Wno-unknown-warning-option",
     "-Wno-unused-command-line-argument",
 ]
