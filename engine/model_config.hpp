@@ -4,6 +4,7 @@
 #include "data/graph_set.hpp"
 #include "data/node_encodings.hpp"
 #include "engine/architecture.hpp"
+#include "kernels/graph_ops.hpp"
 
 namespace graft {
 
@@ -33,6 +34,7 @@ struct ModelConfig {
 
   bool has_degrees() const { return architecture.has(Gene::pe, "dc"); }
   bool has_attention_term(std::string_view term) const { return architecture.has(Gene::attn, term); }
+  int visible_hops() const { return has_attention_term("mask") ? mask_hops : kNoMask; }
 };
 
 // Throws InputError for sizes that are out of range or do not suit the architecture.

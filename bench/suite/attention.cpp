@@ -13,7 +13,7 @@ class AttentionFormula {
       : placed_(placed),
         heads_(config.size.heads),
         head_width_(config.size.head_width),
-        mask_hops_(config.has_attention_term("mask") ? config.mask_hops : kNoMask),
+        mask_hops_(config.visible_hops()),
         qkv_(placed.matrix(arrays, 3 * heads_ * head_width_)) {
     if (config.has_attention_term("se")) distance_table_ = &arrays.parameter(kDistanceRows * heads_);
     if (config.has_attention_term("pem")) {
@@ -109,9 +109,10 @@ void run(Backend& backend, const Sample& sample, const ModelConfig& config, Prec
   const AttentionGradients gradients = attention.gradients(output.gradient);
 
   const auto pairs = static_cast<double>(sample.pairs);
-  const double product = 2 * pairs * width, matrix = sizeof(float) * static_cast<double>(output.size);
-  const double encodings = pairs * ((op.bias.pairs.distance ? 1 : 0) +
-                                    (op.bias.pairs.proximity ? kProximityPowers * sizeof(float) : 0));
+  const auto visible = static_cast<double>(sample.pairs_within(op.bias.mask_hops));
+  const double product = 2 * visible * width, matrix = sizeof(float) * static_cast<double>(output.size);
+  const double encodings = (op.bias.pairs.distance ? pairs : 0) +
+                           (op.bias.pairs.proximity ? visible * kProximityPowers * sizeof(float) : 0);
   const Cost forward{4 * matrix + encodings, 2 * product}, backward{8 * matrix + encodings, 5 * product};
   Formula formula{arrays,
                   attention.inputs(),

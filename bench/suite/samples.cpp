@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "data/generated_graphs.hpp"
 #include "data/input_error.hpp"
 #include "data/molecules.hpp"
 #include "data/random.hpp"
+#include "kernels/graph_ops.hpp"
 
 namespace graft::bench {
 namespace {
@@ -30,6 +32,23 @@ std::vector<Edge> edges_of(const GraphView& graph) {
   return edges;
 }
 
+int64_t count_pairs_within(const GraphView& graph, int hops) {
+  int64_t pairs = 0;
+  std::vector<int> last_source(graph.nodes, -1), reached;
+  for (int source = 0; source < graph.nodes; ++source) {
+    reached = {source};
+    last_source[source] = source;
+    size_t next = 0;
+    for (int level = 0; level < hops; ++level) {
+      for (const size_t end = reached.size(); next < end; ++next)
+        for (const int neighbour : graph.undirected.row(reached[next]))
+          if (std::exchange(last_source[neighbour], source) != source) reached.push_back(neighbour);
+    }
+    pairs += std::ssize(reached);
+  }
+  return pairs;
+}
+
 }  // namespace
 
 void Sample::add(const Graph& graph) {
@@ -38,6 +57,13 @@ void Sample::add(const Graph& graph) {
   edges += std::ssize(graph.edges);
   pairs += int64_t{graph.nodes} * graph.nodes;
   largest_graph = std::max(largest_graph, graph.nodes);
+}
+
+int64_t Sample::pairs_within(int hops) const {
+  if (hops == kNoMask) return pairs;
+  int64_t within = 0;
+  for (int index = 0; index < graphs.size(); ++index) within += count_pairs_within(graphs[index], hops);
+  return within;
 }
 
 Sample sample_of(const std::string& name, std::span<const Graph> pool, int batch_size) {

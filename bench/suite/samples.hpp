@@ -13,6 +13,8 @@ inline constexpr int kMostSampleItems = 1 << 24;  // nodes, or directed edges
 struct Sample {
   // Throws InputError past kMostSampleItems.
   void add(const Graph& graph);
+  // Those that attention's mask leaves; all of them under kNoMask.
+  int64_t pairs_within(int hops) const;
 
   std::string label;
   GraphSet graphs;

@@ -95,8 +95,8 @@ class Problem {
     }
     const ModelSize& size = config_.size;
     const double dense = 2 * weights * static_cast<double>(sample_.graphs.nodes());
-    const double product =
-        2 * static_cast<double>(sample_.pairs) * size.heads * size.head_width * size.layers;
+    const double product = 2 * static_cast<double>(sample_.pairs_within(config_.visible_hops())) *
+                           size.heads * size.head_width * size.layers;
     const bool trains = backward || forward_passes > 1;
     return {
         static_cast<double>(parameters.size()) * (4 * forward_passes + (trains ? kAdamBytesPerWeight : 0)),

@@ -86,7 +86,10 @@ Timing Timer::warm(const Work& work, bool record, double seconds) const {
   };
   if (record) repeated = backend_.record(repeated);
   if (once < seconds) backend_.time(repeated);
-  return collect(seconds, [&] { return backend_.time(repeated) / calls; });
+  return collect(seconds, [&] {
+    if (once < seconds) work();  // so that a GPU does not stand idle while the first timed call is queued
+    return backend_.time(repeated) / calls;
+  });
 }
 
 Timing Timer::cold(const Work& work) const {

@@ -19,7 +19,7 @@ BiasTables::BiasTables(Planner& planner) {
                                       Start::embedding());
     }
   }
-  if (config.has_attention_term("mask")) mask_hops_ = config.mask_hops;
+  mask_hops_ = config.visible_hops();
 }
 
 AttentionBias BiasTables::operands(const Pass& pass) const {

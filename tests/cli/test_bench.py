@@ -29,6 +29,13 @@ class Bench(GraftTest):
         batch, attention = report["batches"]["4 of data.csv"], report["results"][0]
         self.assertEqual(attention["flops"], 4 * 20 * sum(size**2 for size in batch["sizes"]))
 
+    def test_pairs_that_a_mask_hides_are_not_counted(self):
+        (self.folder / "path.txt").write_text("0 1\n1 2\n2 3\n3 4\n")
+        options = "attention", "forward", "--edges", "path.txt", "--scale", "mini", "--arch"
+        whole, masked = (self.report(*options, f"attn={terms}")["results"] for terms in ("se", "se+mask"))
+        self.assertEqual((whole[0]["flops"], masked[0]["flops"]), (4 * 20 * 25, 4 * 20 * 19))
+        self.assertEqual(whole[-1]["flops"] - masked[-1]["flops"], 3 * 4 * 20 * 6)
+
     def test_shapes_are_swept(self):
         options = "MEAN", "--nodes", "1,5", "--batch-size", "2,3", "--width", "3,3,7"
         report = self.report(*options)
