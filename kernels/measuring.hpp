@@ -67,7 +67,7 @@ class Baselines {
  public:
   virtual ~Baselines() = default;
 
-  // Each of the library's algorithms that takes this product, planned beforehand.
+  // Each of the library's algorithms that takes this product, planned and run once beforehand.
   virtual std::vector<NamedWork> sparse_products(const SparseProduct& product) = 0;
   virtual std::unique_ptr<PaddedAttention> padded_attention(const Attention& op,
                                                             const AttentionGradients& gradients) = 0;

@@ -38,15 +38,26 @@ __global__ void __launch_bounds__(kBlockThreads)
   if (threadIdx.x == 0) survey->squares[blockIdx.x] = sum;
 }
 
-__device__ double gradient_norm(const double* squares) {
-  double sum = 0;
-  for (unsigned block = threadIdx.x; block < gridDim.x; block += kBlockThreads) sum += squares[block];
-  return sqrt(block_sum(sum));
+// Gives the whole block compute(norm). One warp works it out, since float64 is slow on consumer cards.
+template <typename Compute>
+__device__ auto from_gradient_norm(const Survey* survey, Compute compute) {
+  using Result = decltype(compute(0.0));
+  static_assert(sizeof(Result) <= kBlockSumBytes);
+  auto* result = shared_memory<Result>();
+  if (threadIdx.x < kWarp) {
+    double sum = 0;
+    for (unsigned block = threadIdx.x; block < gridDim.x; block += kWarp) sum += survey->squares[block];
+    sum = lane_sum(sum, kWarp);
+    if (threadIdx.x == 0) *result = compute(sqrt(sum));
+  }
+  __syncthreads();
+  return *result;
 }
 
 __global__ void __launch_bounds__(kBlockThreads) ascend_kernel(Ascent op, const Survey* survey) {
-  const double norm = gradient_norm(survey->squares);
-  const double factor = norm == 0 ? 0.0 : op.radius / norm;  // may pass float's range
+  // The factor may pass float's range.
+  const double factor =
+      from_gradient_norm(survey, [&](double norm) { return norm == 0 ? 0.0 : op.radius / norm; });
   for_own_coordinates(op.size, [&](int64_t i) {
     op.output[i] = op.weights[i] + static_cast<float>(factor * op.gradient[i]);
   });
@@ -55,23 +66,29 @@ __global__ void __launch_bounds__(kBlockThreads) ascend_kernel(Ascent op, const 
 // 1 - beta^updates, without cancellation.
 __device__ float bias_correction(float beta, float updates) { return -expm1f(updates * logf(beta)); }
 
+struct Clipping {
+  float factor;
+  bool overflowed;
+};
+
 __global__ void __launch_bounds__(kBlockThreads) adamw_kernel(AdamW op, const Survey* survey) {
   const LossScale scale = survey->scale;
-  const double norm = gradient_norm(survey->squares) / scale.factor;
+  const Clipping clip = from_gradient_norm(survey, [&](double scaled_norm) {
+    const double norm = scaled_norm / scale.factor;
+    const float allowed = op.max_norm / (norm + kClipEpsilon);
+    return Clipping{(allowed > 1 ? 1.0F : allowed) / scale.factor, !std::isfinite(norm)};
+  });
   if (op.scale) {
-    const bool skips = !std::isfinite(norm);
-    if (blockIdx.x == 0 && threadIdx.x == 0) *op.scale = scale.after_step(skips);
-    if (skips) return;
+    if (blockIdx.x == 0 && threadIdx.x == 0) *op.scale = scale.after_step(clip.overflowed);
+    if (clip.overflowed) return;
   }
-  const float allowed = op.max_norm / (norm + kClipEpsilon);
-  const float clip = (allowed > 1 ? 1.0F : allowed) / scale.factor;
   const float rate = op.state->learning_rate;
   const float updates = static_cast<float>(op.state->step - scale.skipped_steps) + 1;
   const float step_size = rate / bias_correction(op.beta1, updates);
   const float second_scale = 1 / bias_correction(op.beta2, updates);
   const float decay = 1 - rate * op.weight_decay;
   for_own_coordinates(op.size, [&](int64_t i) {
-    const float gradient = clip * op.gradient[i], weight = op.weights[i];
+    const float gradient = clip.factor * op.gradient[i], weight = op.weights[i];
     const float first = op.beta1 * op.first_moment[i] + (1 - op.beta1) * gradient;
     const float second = op.beta2 * op.second_moment[i] + (1 - op.beta2) * gradient * gradient;
     op.first_moment[i] = first;

@@ -72,14 +72,18 @@ class Plan {
     output_.reset(dense(product, product.output));
   }
 
-  // False where the algorithm does not take this product.
+  // False where the algorithm does not take this product. It multiplies once, outside any recording.
   bool prepare() {
     size_t bytes = 0;
     const cusparseStatus_t status = call(cusparse_.buffer_size, &bytes);
     if (status == CUSPARSE_STATUS_NOT_SUPPORTED) return false;
     require(status, "sizing its buffer");
     buffer_ = allocate_device(bytes);
-    require(call(cusparse_.preprocess, buffer_.get()), "planning");
+    const cusparseStatus_t planned = call(cusparse_.preprocess, buffer_.get());
+    if (planned != CUSPARSE_STATUS_NOT_SUPPORTED) require(planned, "planning");  // a plan is optional
+    const cusparseStatus_t tried = call(cusparse_.multiply, buffer_.get());
+    if (tried == CUSPARSE_STATUS_NOT_SUPPORTED) return false;
+    require(tried, "multiplying");
     return true;
   }
 

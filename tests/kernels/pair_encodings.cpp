@@ -80,6 +80,10 @@ TEST_CASE("shortest paths: saturation, and a large graph") {
   check(shortest_paths_as_if_huge, {molecule(70), directed(2020, 300)}, {kReplayed});
 }
 
+TEST_CASE("proximity: a large graph among small ones") {
+  check(proximity, {path(2), disjoint(directed(480, 700), star(40)), edgeless(1), molecule(33)}, {kReplayed});
+}
+
 TEST_SUITE_END();
 
 }  // namespace
