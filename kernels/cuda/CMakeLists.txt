@@ -15,7 +15,9 @@ set(GRAFT_CUDA_SOURCES ${sources} CACHE INTERNAL "The CUDA backend's sources, wh
 
 add_library(graft_cuda STATIC ${sources})
 target_link_libraries(graft_cuda PUBLIC graft_options PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
-target_compile_options(graft_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills>)
+# Machine code for five cards is most of a program's size, unless it is compressed.
+target_compile_options(graft_cuda PRIVATE
+  $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills -Xfatbin=-compress-all>)
 
 get_filename_component(toolkit_libraries ${CUDA_cublas_LIBRARY} DIRECTORY)
 list(TRANSFORM CMAKE_CUDA_ARCHITECTURES REPLACE "^([0-9]+[a-z]?)(-real)?$" "sm_\\1" OUTPUT_VARIABLE architectures)
