@@ -8,7 +8,9 @@ namespace {
 
 constexpr double kFormulaFlops = 4e6;
 constexpr int kFewestRows = 3, kMostRows = 128;
-constexpr double kStep = 1e-8;           // too short to cross a relu's corner between the points of a Grid
+// Too short to cross a relu's corner between the points of a Grid. A power of two, or a hub's sum would round
+// it.
+constexpr double kStep = 0x1p-27;
 constexpr double kLeastGradient = 0.05;  // of the output's; an input's may be all but zero
 
 }  // namespace

@@ -82,8 +82,15 @@ void aggregate_backward(const Aggregation& op, const AggregationGradients& gradi
   const int width = op.width;
   const Csr outgoing = op.graphs.outgoing;
   const Codes codes = op.graphs.edge_codes;
-  float* table_gradient =
-      worker.partial(op.edge_table ? gradients.edge_table : nullptr, int64_t{codes.table_rows} * width);
+  const int table_size = op.edge_table && gradients.edge_table ? codes.table_rows * width : 0;
+  float* table_gradient = worker.partial(table_size > 0 ? gradients.edge_table : nullptr, table_size);
+  // A hub sends one gradient down all its edges, and a single running sum would round the same way each time.
+  constexpr int kEdgesPerSum = 1024;
+  float* recent = table_size > 0 ? worker.take(table_size) : nullptr;
+  std::fill_n(recent, table_size, 0.0F);
+  const auto add_recent = [=] {
+    for (int i = 0; i < table_size; ++i) table_gradient[i] += std::exchange(recent[i], 0.0F);
+  };
   const Range rows = worker.share(*op.graphs.nodes.count);
   for (int64_t source = rows.begin; source < rows.end; ++source) {
     float* result = gradients.input + source * width;
@@ -98,7 +105,7 @@ void aggregate_backward(const Aggregation& op, const AggregationGradients& gradi
       const float* given = gradients.output + target * width;
       const int edge = op.graphs.outgoing_edges[entry];
       const EmbeddedRow embedded(codes, edge, op.edge_table.data, width);
-      const EmbeddedRow embedded_gradient(codes, edge, table_gradient, width);
+      const EmbeddedRow embedded_gradient(codes, edge, recent, width);
       const float* input = op.input.data + source * width;
       for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
         const Floats message = lanes.load(input + i) + embedded.load(i, lanes);
@@ -106,8 +113,10 @@ void aggregate_backward(const Aggregation& op, const AggregationGradients& gradi
         lanes.add(passed, result + i);
         embedded_gradient.add(passed, i, lanes);
       });
+      if ((entry + 1) % kEdgesPerSum == 0) add_recent();
     }
   }
+  add_recent();
 }
 
 }  // namespace graft::cpu::HWY_NAMESPACE
@@ -118,6 +127,10 @@ namespace graft::cpu {
 
 HWY_EXPORT(aggregate);
 HWY_EXPORT(aggregate_backward);
+
+ScratchSize aggregation_scratch(const Workload& workload) {
+  return {.per_worker = 2 * round_up(int64_t{workload.edge_table_rows} * workload.gine_width, kMaxLanes)};
+}
 
 void CpuBackend::aggregate(const Aggregation& op) {
   team_.run_over_rows(op.replicas * *op.graphs.nodes.count, HWY_DYNAMIC_DISPATCH(aggregate), op);

@@ -8,6 +8,7 @@ namespace graft::cpu {
 
 // What each family of operations takes from the team.
 ScratchSize linear_scratch(const Workload& workload);
+ScratchSize aggregation_scratch(const Workload& workload);
 ScratchSize attention_scratch(const Workload& workload);
 ScratchSize neighbour_attention_scratch(const Workload& workload);
 ScratchSize shortest_paths_scratch(const Workload& workload);
