@@ -124,7 +124,17 @@ std::vector<MoleculeCount> count_molecules(const Reading& reading) {
   return counts;
 }
 
-// The header is the row above the first molecule and above any rows of numbers that lead up to it.
+// As a SMILES with a slip in it is, and a name is not: it has a carbon, and no letters but those of common
+// atoms.
+bool is_spelled_like_smiles(const std::string& cell) {
+  std::string rest = cell;
+  for (const char* halogen : {"Cl", "Br"})
+    for (size_t at = 0; (at = rest.find(halogen, at)) != std::string::npos;) rest.erase(++at, 1);
+  return cell.find_first_of("Cc") != std::string::npos &&
+         rest.find_first_not_of("BCFHINOPScnos0123456789()[]=#@+-/\\%.") == std::string::npos;
+}
+
+// The header is the row above the first molecule and above any rows of data that lead up to it.
 void find_unnamed_header(Reading& reading) {
   const std::vector<MoleculeCount> counts = count_molecules(reading);
   const auto column = std::ranges::max_element(counts, {}, &MoleculeCount::molecules);
@@ -134,8 +144,12 @@ void find_unnamed_header(Reading& reading) {
     return;
   }
   const auto is_number = [](const std::string& cell) { return read_number(cell).is_number(); };
+  const auto is_data = [&, place = static_cast<size_t>(column - counts.begin())](const Row& row) {
+    return std::ranges::any_of(row.cells, is_number) ||
+           (place < row.cells.size() && is_spelled_like_smiles(row.cells[place]));
+  };
   size_t first = column->first_row;
-  while (first > 0 && std::ranges::any_of(reading.rows[first - 1].cells, is_number)) --first;
+  while (first > 0 && is_data(reading.rows[first - 1])) --first;
   if (first > 0 && reading.rows[first - 1].cells.size() == counts.size()) reading.header = first - 1;
   reading.first_data = first;
 }
@@ -208,7 +222,8 @@ int TableLayout::column(std::string_view name) const {
 TableLayout find_layout(std::span<const Line> first_lines, const SmilesColumnChoice& choice) {
   Reading reading = best_reading(first_lines, choice);
   if (reading.rows.empty()) throw InputError("the file holds no rows");
-  if (!reading.header) find_unnamed_header(reading);
+  const bool named = reading.header.has_value();
+  if (!named) find_unnamed_header(reading);
 
   TableLayout layout{.separator = reading.separator};
   const Row& top = reading.rows[reading.header.value_or(reading.first_data)];
@@ -218,6 +233,8 @@ TableLayout find_layout(std::span<const Line> first_lines, const SmilesColumnCho
   if (&top != reading.rows.data()) {
     layout.notes.push_back(fmt::format("the {} is on line {}; what is above it is not read",
                                        reading.header ? "header" : "first row", top.line));
+  } else if (reading.header && !named) {
+    layout.notes.push_back(fmt::format("line {} is taken for the header", top.line));
   }
   name_columns(reading, layout);
   layout.row_cells = cells_per_row(reading, layout.header);

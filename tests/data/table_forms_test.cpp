@@ -77,6 +77,8 @@ TEST_CASE("a bad first row is not taken for a header, nor a row of units for lab
   const Dataset headless = read_text("C1CC,1.5\nCCO,2.5\nCCN,3.5\n");
   CHECK(headless.skipped.at(0).line == 1);
   CHECK(headless.labels == Values{2.5, 3.5});
+  CHECK(read_text("ClC1CC(Br,yes\nCCO,yes\nCCN,no\n").skipped.at(0).line == 1);
+  CHECK(mentions(read_text("col1,y\nCCO,yes\nCCN,no\n").notes, "line 1 is taken for the header"));
   CHECK(read_text("smiles,y\n,mg/L\nCCO,2.5\n").labels == Values{2.5});
 }
 
