@@ -5,6 +5,7 @@ The environment gives DATA, TARGET and EDGES (docs/bundle.md). Licences come fro
 
 from __future__ import annotations
 
+import gzip
 import json
 import os
 import platform
@@ -115,7 +116,7 @@ def add_licences(folder: Path, libraries: set[Path], cuda: bool) -> None:
         if not package or not terms.is_file():
             print(f"graft: add the licence of {package or files} before you pass this on", file=sys.stderr)
             continue
-        shutil.copy(terms, folder / f"{package}.txt")
+        (folder / f"{package}.txt.gz").write_bytes(gzip.compress(terms.read_bytes()))  # Boost's are 2 MB
         for name in re.findall(r"/usr/share/common-licenses/([\w.-]*\w)", terms.read_text()):
             if (common := Path("/usr/share/common-licenses", name)).is_file():
                 copy(common, folder / "common-licenses")
