@@ -1,6 +1,7 @@
 // graft bench: checks and times kernels and whole steps.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -20,6 +21,7 @@ namespace {
 
 constexpr int kPowerLawNodes = 20'000;
 constexpr int kMostPoolMolecules = 100'000;
+constexpr double kMostCredibleShare = 1.25;  // of the roofline, which is itself measured
 
 struct BenchSettings {
   std::vector<std::string> names, scales, edge_files;
@@ -81,29 +83,46 @@ std::vector<bench::Sample> samples_of(const BenchSettings& settings) {
 
 bench::Sweep sweep_of(const BenchSettings& settings) {
   const Architecture architecture = parse_architecture(settings.arch);
-  bench::Sweep sweep{.names = settings.names,
-                     .widths = settings.widths,
-                     .setting = {architecture, from_name<Precision>(settings.device.precision),
-                                 settings.queries, settings.device.probe_chunk(settings.probe_chunk)}};
+  bench::Sweep sweep{
+      .names = settings.names,
+      .widths = settings.widths,
+      .setting = {architecture, from_name<Precision>(settings.device.precision), settings.queries,
+                  settings.device.probe_chunk(settings.probe_chunk), settings.device.threads}};
   for (const std::string& scale : settings.scales)
     sweep.scales.push_back(static_cast<Scale>(parse_gene_value(Gene::scale, scale)));
   if (folded(settings.arch).find("scale") != std::string::npos) sweep.scales.push_back(architecture.scale());
   if (sweep.scales.empty()) sweep.scales = {Scale::mini, Scale::small, Scale::large};
-  sweep.samples = samples_of(settings);
   if (sweep.names.empty()) {
     // All pairs of a large graph, and SZO's many passes, are run only when asked for.
     const bool large = !settings.edge_files.empty() || !settings.degrees.empty();
     sweep.names = large ? std::vector<std::string>{"aggregation"} : bench::benchmark_names();
     if (settings.scales.empty()) std::erase(sweep.names, "szo");
   }
+  bench::check_widths(sweep);
+  sweep.samples = samples_of(settings);
   return sweep;
 }
 
-void run(BenchSettings& settings) {
+void note_idle_options(const Command& command, const BenchSettings& settings, const bench::Sweep& sweep) {
+  const auto idle = [&](const char* flag, bool unused, const char* when) {
+    if (unused && command.given(flag)) note(fmt::format("{} has no effect {}", flag, when));
+  };
+  const bool generates_molecules =
+      settings.degrees.empty() && (settings.edge_files.empty() || !settings.nodes.empty());
+  idle("--smiles-column", settings.data.empty(), "without --data");
+  idle("--batch-size", settings.data.empty() && !generates_molecules,
+       "on the one graph of --edges or --degree");
+  idle("--width", std::ranges::none_of(sweep.names, bench::is_aggregation),
+       "without an aggregation; see --scale");
+}
+
+void run(const Command& command, BenchSettings& settings) {
+  if (command.given("--data") && settings.data.empty()) throw InputError("--data names no file");
   if (settings.json && settings.csv) throw InputError("give --json or --csv, not both");
   if (settings.with_edges && !settings.json) throw InputError("--with-edges needs --json");
   const std::unique_ptr<Backend> backend = settings.device.open();
   const bench::Sweep sweep = sweep_of(settings);
+  note_idle_options(command, settings, sweep);
   const std::vector<bench::Case> cases = bench::cases_of(sweep);
   const bench::Timer timer(*backend, settings.seconds);
   const bench::Roofline roofline = timer.roofline(sweep.setting.precision);
@@ -112,11 +131,12 @@ void run(BenchSettings& settings) {
   const bool table = !settings.json && !settings.csv;
   if (table) print_table_head(report);
   if (settings.csv) print_csv_head();
-  int failed = 0;
+  int failed = 0, incredible = 0;
   for (size_t done = 0; done < cases.size(); ++done) {
     if (!table) note(fmt::format("case {} of {}: {}", done + 1, cases.size(), cases[done].name));
     for (const bench::Result& result : bench::run_case(*backend, timer, roofline, cases[done])) {
       failed += result.status == bench::Status::failed ? 1 : 0;
+      incredible += result.warm && result.warm->roofline_share > kMostCredibleShare ? 1 : 0;
       const Json& row = report["results"].emplace_back(json_of(result));
       if (table) print_table_row(report, row);
       if (settings.csv) print_csv_row(report, row);
@@ -124,6 +144,10 @@ void run(BenchSettings& settings) {
     std::fflush(stdout);
   }
   if (settings.json) fmt::print("{}", json_text(report));
+  if (incredible > 0) {
+    note(fmt::format("the measured peaks are too low, for {} passed them by far; is the machine busy?",
+                     counted(incredible, "result")));
+  }
   if (failed > 0) throw std::runtime_error(counted(failed, "measurement") + " failed");
 }
 
@@ -161,7 +185,7 @@ void add_bench(Program& program) {
   command.number("--probe-chunk", settings->probe_chunk, {2, 1024},
                  "szo, perturbation: probes evaluated together; even (default: by device)");
   command.example("graft bench attention adam --data BBBP.csv --batch-size 32,128 --scale mini");
-  command.on_run([settings] { run(*settings); });
+  command.on_run([&command, settings] { run(command, *settings); });
 }
 
 }  // namespace graft::cli

@@ -15,8 +15,8 @@ namespace {
 constexpr int kBenchFormat = 1;
 constexpr std::array kStatusNames{"ok", "failed", "skipped"};
 constexpr std::array kResultColumns{
-    "name",   "pass",  "batch", "shape", "implementation",    "precision", "status",
-    "reason", "error", "bytes", "flops", "graphs_per_second", "time_ratio"};
+    "name",   "pass",  "batch",     "shape", "implementation", "precision",         "status",
+    "reason", "error", "tolerance", "bytes", "flops",          "graphs_per_second", "time_ratio"};
 constexpr std::array kRateColumns{"median_seconds", "least_seconds",    "spread",          "samples",
                                   "gb_per_second",  "gflop_per_second", "roofline_percent"};
 constexpr std::array kSettingColumns{"hardware", "arch", "graft", "versions"};

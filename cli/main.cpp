@@ -30,7 +30,8 @@ int main(int argc, char** argv) {
     for (const auto add : {add_search, add_train, add_predict, add_inspect, add_bench, add_check})
       add(program);
     program.run(argc, argv);
-    return std::fflush(stdout) == 0 ? 0 : fail("standard output could not be written", 1);
+    std::fflush(stdout);
+    return std::ferror(stdout) == 0 ? 0 : fail("standard output could not be written", 1);
   } catch (const graft::InputError& error) {
     return fail(error.what(), 2);
   } catch (const std::bad_alloc&) {

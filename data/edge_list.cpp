@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <cmath>
+#include <ranges>
+#include <utility>
 
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
@@ -12,21 +16,61 @@
 namespace graft {
 namespace {
 
-constexpr std::string_view kSeparators = " \t,;\"";
+constexpr std::array kSourceNames{"source", "src", "from"}, kTargetNames{"target", "dst", "to"};
+constexpr double kLargestExact = 0x1p53;
 
 using Ends = std::pair<int64_t, int64_t>;
+using Cells = std::vector<std::string_view>;
 
-std::string_view next_cell(std::string_view& rest) {
-  rest.remove_prefix(std::min(rest.find_first_not_of(kSeparators), rest.size()));
-  const std::string_view cell = rest.substr(0, rest.find_first_of(kSeparators));
-  rest.remove_prefix(cell.size());
-  return cell;
+// Blanks run together, but each comma or semicolon ends a cell. Empty cells at the end are left off.
+void split(std::string_view rest, Cells& cells) {
+  const auto skip_blanks = [&] {
+    rest.remove_prefix(std::min(rest.find_first_not_of(" \t\""), rest.size()));
+  };
+  cells.clear();
+  for (skip_blanks(); !rest.empty(); skip_blanks()) {
+    rest.remove_prefix(cells.emplace_back(rest.substr(0, rest.find_first_of(" \t\",;"))).size());
+    skip_blanks();
+    if (rest.starts_with(',') || rest.starts_with(';')) rest.remove_prefix(1);
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
 
-std::optional<int64_t> node_number(std::string_view cell) {
-  int64_t number = 0;
+template <typename T>
+std::optional<T> number_in(std::string_view cell) {
+  T number = 0;
   const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
   return error == std::errc() && end == cell.data() + cell.size() ? std::optional(number) : std::nullopt;
+}
+
+// NumPy writes whole numbers as floats.
+std::optional<int64_t> node_number(const Cells& cells, size_t column) {
+  if (column >= cells.size()) return std::nullopt;
+  if (const auto whole = number_in<int64_t>(cells[column])) return whole;
+  const double real = number_in<double>(cells[column]).value_or(NAN);
+  return real == std::floor(real) && std::abs(real) < kLargestExact ? std::optional<int64_t>(real)
+                                                                    : std::nullopt;
+}
+
+bool is_heading(const Cells& cells) {
+  const auto is_text = [](std::string_view cell) { return !cell.empty() && !number_in<double>(cell); };
+  return cells.size() == 1 || std::ranges::any_of(cells | std::views::take(2), is_text) || cells[0].empty();
+}
+
+struct Columns {
+  size_t source = 0, target = 1;
+  size_t named = 0;  // how many the heading has, if it names these two
+};
+
+// An unnamed first column is an index, as pandas writes.
+Columns columns_under(std::string_view heading, Cells cells) {
+  if (heading.starts_with('\t')) cells.insert(cells.begin(), "");
+  const auto place_of = [&](const auto& names) -> size_t {
+    return std::ranges::find_first_of(cells, names, {}, folded) - cells.begin();
+  };
+  const Columns named{place_of(kSourceNames), place_of(kTargetNames), cells.size()};
+  if (std::max(named.source, named.target) < cells.size()) return named;
+  return cells[0].empty() && cells.size() > 2 ? Columns{1, 2} : Columns{};
 }
 
 // The lower end first.
@@ -34,27 +78,41 @@ std::vector<Ends> read_ends(const std::filesystem::path& path, int most_edges,
                             std::vector<std::string>& notes) {
   std::vector<Ends> edges;
   int64_t text_lines = 0, longer_lines = 0;
+  bool awaits_matrix_size = false;
+  Columns columns;
+  Cells cells;
   for (LineReader reader(path); const std::optional<Line> line = reader.next();) {
-    std::string_view rest = line->text;
-    const std::string_view first = next_cell(rest), second = next_cell(rest);
-    if (first.empty()) continue;
-    const std::optional<int64_t> source = node_number(first), target = node_number(second);
+    split(line->text, cells);
+    if (cells.empty()) continue;
+    if (cells[0].starts_with('#') || cells[0].starts_with('%') || std::exchange(awaits_matrix_size, false)) {
+      awaits_matrix_size |= folded(cells[0]) == "%%matrixmarket";
+      ++text_lines;
+      continue;
+    }
+    if (edges.empty() && std::max(columns.source, columns.target) >= cells.size()) columns = {};  // a title
+    const auto source = node_number(cells, columns.source), target = node_number(cells, columns.target);
     if (source && target) {
       if (std::ssize(edges) == most_edges) throw InputError(fmt::format("it has over {} edges", most_edges));
+      if (edges.empty() && columns.named > 0 && cells.size() > columns.named) {
+        throw InputError(fmt::format("line {} has more cells than the heading has names; name every column",
+                                     line->number));
+      }
       edges.emplace_back(std::minmax(*source, *target));
-      longer_lines += next_cell(rest).empty() ? 0 : 1;
-    } else if (edges.empty() || first[0] == '#' || first[0] == '%') {
+      longer_lines += cells.size() > 2 ? 1 : 0;
+    } else if (edges.empty() && is_heading(cells)) {
+      columns = columns_under(line->text, cells);
       ++text_lines;
     } else {
-      throw InputError(fmt::format("line {} does not start with two node numbers: {}", line->number,
-                                   in_quotes(line->text)));
+      throw InputError(fmt::format("line {} has no node numbers in columns {} and {}: {}", line->number,
+                                   columns.source + 1, columns.target + 1, in_quotes(line->text)));
     }
   }
   if (edges.empty()) throw InputError("no line starts with two node numbers");
   if (text_lines > 0) notes.push_back(counted(text_lines, "line") + " of headings or comments set aside");
-  if (longer_lines > 0)
-    notes.push_back("only the first two columns are read; there are more on " +
-                    counted(longer_lines, "line"));
+  if (longer_lines > 0) {
+    notes.push_back(fmt::format("only columns {} and {} are read; there are more on {}", columns.source + 1,
+                                columns.target + 1, counted(longer_lines, "line")));
+  }
   return edges;
 }
 

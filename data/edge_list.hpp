@@ -16,7 +16,7 @@ struct EdgeList {
   std::vector<std::string> notes;
 };
 
-// Blanks, commas or semicolons separate. Lines before the first edge, comments (# or %), further columns,
+// Blanks, commas or semicolons separate. Headings, comments (# or %), an index and other columns,
 // self loops and repeats are set aside, with a note. Throws InputError, naming the file, for any other line
 // and past `most_edges` lines of edges.
 EdgeList read_edge_list(const std::filesystem::path& path, int most_edges);

@@ -52,6 +52,7 @@ struct Setting {
   Precision precision = Precision::fp32;
   int queries = 20;
   int probe_chunk = 2;
+  int threads = 1;  // for node encodings
 };
 
 // Each is defined in the file of its name.

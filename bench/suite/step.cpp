@@ -1,9 +1,12 @@
 // Whole steps of a binary classifier on one batch: gathering, pair encodings, the model and the optimizer.
 // Training has dropout, and a learning rate of zero, which costs the same and keeps the weights.
+#include <fmt/core.h>
+
 #include <cmath>
 #include <numeric>
 
 #include "bench/suite/formula.hpp"
+#include "data/molecules.hpp"
 #include "engine/runner.hpp"
 #include "kernels/cpu/cpu_backend.hpp"
 
@@ -29,7 +32,7 @@ class Problem {
                 .schema = sample.graphs.schema()} {
     std::iota(all.begin(), all.end(), 0);
     for (const int graph : all) labels_.push_back(graph % 4 == 3 ? 0 : 1);
-    add_encodings(sample.graphs, encodings_of(setting.architecture), default_threads(), encodings_);
+    add_encodings(sample.graphs, encodings_of(setting.architecture), setting.threads, encodings_);
   }
 
   // Without a method, it has the least memory that outputs need.
@@ -121,8 +124,19 @@ class Problem {
   NodeEncodings encodings_;
 };
 
+// Eigenvectors take cubic time, so a step that cannot run is refused before they are computed.
+void check_before_encoding(Backend& backend, const std::string& name, const Sample& sample, Setting setting) {
+  const EncodingChoice encodings = encodings_of(setting.architecture);
+  if (!encodings.laplacian && !encodings.svd) return;
+  if (sample.largest_graph > kMaxAtoms)
+    throw DoesNotFit(fmt::format("the encodings le and svd take graphs of up to {} nodes", kMaxAtoms));
+  setting.architecture[Gene::pe] = parse_gene_value(Gene::pe, "none");
+  Problem(sample, setting).runner(backend, name == "forward" ? std::nullopt : std::optional(Method::adamw));
+}
+
 void run(Backend& backend, const std::string& name, const Sample& sample, const Setting& setting,
          const Measure& measure) {
+  check_before_encoding(backend, name, sample, setting);
   const Problem problem(sample, setting);
   Trial trial{.pass = "step", .precision = setting.precision, .step_graphs = sample.graphs.size()};
   std::unique_ptr<Runner> runner;

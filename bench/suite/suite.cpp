@@ -14,18 +14,16 @@ namespace {
 constexpr std::array kAggregations{"gin", "gine", "mean", "gcn", "gat", "gatv2"};
 constexpr double kLongestColdSeconds = 0.25;  // past it, filling the caches is no part of the time
 
-bool is_aggregation(const std::string& name) { return std::ranges::count(kAggregations, name) > 0; }
+bool is_chosen(const std::string& name, const Sweep& sweep) {
+  const auto named = [&](const std::string& other) { return std::ranges::count(sweep.names, other) > 0; };
+  return sweep.names.empty() || named(name) || (is_aggregation(name) && named("aggregation"));
+}
 
 std::vector<Case> cases_named(const std::string& name, const Sweep& sweep, const Sample& sample) {
   if (name == "bfs" || name == "proximity") return {pair_encoding_case(name, sample)};
   std::vector<Case> cases;
   if (is_aggregation(name)) {
-    for (const int width : sweep.widths) {
-      if (name.starts_with("gat") && width % kGatHeads != 0)
-        throw InputError(
-            fmt::format("{} needs a width that its {} heads divide, not {}", name, kGatHeads, width));
-      cases.push_back(aggregation_case(name, sample, width));
-    }
+    for (const int width : sweep.widths) cases.push_back(aggregation_case(name, sample, width));
     return cases;
   }
   for (const Scale scale : sweep.scales) {
@@ -80,12 +78,24 @@ std::vector<std::string> benchmark_names() {
   return names;
 }
 
+bool is_aggregation(const std::string& name) {
+  return name == "aggregation" || std::ranges::count(kAggregations, name) > 0;
+}
+
+void check_widths(const Sweep& sweep) {
+  for (const char* name : {"gat", "gatv2"}) {
+    for (const int width : sweep.widths) {
+      if (is_chosen(name, sweep) && width % kGatHeads != 0)
+        throw InputError(
+            fmt::format("{} needs a width that its {} heads divide, not {}", name, kGatHeads, width));
+    }
+  }
+}
+
 std::vector<Case> cases_of(const Sweep& sweep) {
-  const auto named = [&](const std::string& name) { return std::ranges::count(sweep.names, name) > 0; };
   std::vector<Case> cases;
   for (const std::string& name : benchmark_names()) {
-    const bool chosen = sweep.names.empty() || named(name) || (is_aggregation(name) && named("aggregation"));
-    if (!chosen || name == "aggregation") continue;
+    if (!is_chosen(name, sweep) || name == "aggregation") continue;
     for (const Sample& sample : sweep.samples) {
       for (Case& added : cases_named(name, sweep, sample)) {
         const auto same = [&](const Case& other) {

@@ -9,6 +9,7 @@ namespace graft::bench {
 
 // In the order in which they run. "aggregation" stands for the six GNNs'.
 std::vector<std::string> benchmark_names();
+bool is_aggregation(const std::string& name);
 
 struct Sweep {
   std::vector<std::string> names;  // all, if empty
@@ -18,7 +19,9 @@ struct Sweep {
   Setting setting;
 };
 
-// They point into the sweep. Throws InputError for a width that GAT's heads do not divide.
+// Throws InputError for a width that GAT's heads do not divide. It needs no samples.
+void check_widths(const Sweep& sweep);
+// They point into the sweep, whose widths must pass that check.
 std::vector<Case> cases_of(const Sweep& sweep);
 
 struct Rates {

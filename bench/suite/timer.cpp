@@ -15,6 +15,7 @@ constexpr int kStreamWidth = 128;
 constexpr int64_t kFewestStreamBytes = 1 << 16;
 constexpr double kLimitSeconds = 0.05;  // spent on each of the roofline's figures
 constexpr double kArithmeticSeconds = 1e-3;
+constexpr double kArithmeticOverStart = 20;  // on a busy machine, starting the threads takes milliseconds
 
 std::vector<int32_t> powers_of_two() {
   std::vector<int32_t> powers(31);
@@ -113,8 +114,9 @@ Roofline Timer::roofline(Precision precision) const {
     Arithmetic op{.precision = kind, .rounds = 1, .result = arrays.zeros(1)};
     double flops = 0;
     const Work work = [&] { flops = backend_.exercise(op); };
-    backend_.time(work);
-    while (op.rounds < kMostArithmeticRounds && backend_.time(work) < kArithmeticSeconds) op.rounds *= 2;
+    const auto briefly = [&] { return collect(0, [&] { return backend_.time(work); }).least_seconds; };
+    const double enough = std::max(kArithmeticSeconds, kArithmeticOverStart * briefly());
+    while (op.rounds < kMostArithmeticRounds && briefly() < enough) op.rounds *= 2;
     const double seconds = least(work);
     roofline.flops_per_second[kind] = flops / seconds;
   }
