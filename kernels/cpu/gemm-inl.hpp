@@ -1,5 +1,5 @@
 // One thread's matrix product, in register tiles. The right matrix is packed a panel of columns at a
-// time; the left is read in place, a broadcast element at a time, so it may have any strides.
+// time. The left is read a broadcast element at a time, and in place unless it is transposed and wide.
 #if defined(GRAFT_CPU_GEMM_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef GRAFT_CPU_GEMM_INL
 #undef GRAFT_CPU_GEMM_INL
@@ -15,6 +15,17 @@ namespace graft::cpu::HWY_NAMESPACE {
 inline constexpr bool kThirtyTwoRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 inline constexpr int kPanelVectors = kThirtyTwoRegisters ? 5 : 3;
 inline constexpr int kPanelDepth = 512;
+// Longer rows, read down a column, fall into too few cache sets.
+inline constexpr int kLongestRightInPlace = 128, kLongestLeftInPlace = 255;
+inline constexpr int kPackedRows = 512;  // of the left matrix, at a time
+inline constexpr int kRowsAhead = 8;     // of the right matrix, prefetched as it is packed
+
+constexpr int64_t packed_left_size(int64_t rows) {
+  return rows > kLongestLeftInPlace ? std::min<int64_t>(rows, kPackedRows) * kPanelDepth : 0;
+}
+
+// Into the second-level cache.
+HWY_INLINE void prefetch_far(const float* address) { __builtin_prefetch(address, 0, 2); }
 
 // result[row, column] (+)= bias[column] + the sum over k of left(row, k) * right(k, column).
 struct Product {
@@ -57,12 +68,18 @@ void multiply_panel(const Product& product, const Panel& panel) {
     for (int r = 0; r < kRows; ++r) {
       left[r] = panel.left + std::min(first + r, rows - 1) * product.left_row_stride;
 #pragma GCC unroll 8
-      for (int v = 0; v < kVectors; ++v) sums[r][v] = panel.bias ? load(panel.bias, v) : zeros();
+      for (int v = 0; v < kVectors; ++v) {
+        sums[r][v] = panel.bias ? load(panel.bias, v) : zeros();
+        prefetch_far(product.result + (first + r) * columns + panel.column + v * kLanes);
+      }
     }
     const float* right = panel.right;
     const float* const end = right + panel.depth * right_step;
+    const float* next_left = left[0] + kRows * product.left_row_stride;
     int64_t k = 0;
     do {
+      prefetch_far(next_left);
+      next_left += kRows;
       Floats across[kVectors];
 #pragma GCC unroll 8
       for (int v = 0; v < kVectors; ++v) across[v] = kAll.load(right + v * kLanes);
@@ -92,41 +109,51 @@ void multiply_panel(const Product& product, const Panel& panel) {
   }
 }
 
-inline void pack_transposed(const float* from, int64_t from_stride, const Panel& panel, float* packed) {
-  const int64_t stride = panel.stride, columns = panel.columns, depth = panel.depth;
-  const int64_t whole_columns = columns / 4 * 4, whole_depth = depth / 4 * 4;
-  for (int64_t column = 0; column < whole_columns; column += 4) {
-    for (int64_t k = 0; k < whole_depth; k += 4) {
-      transpose_quads(from + column * from_stride + k, from_stride, packed + k * stride + column, stride);
+// to[column, row] = from[row, column]. It takes a cache line's worth of rows at a time, to write whole lines.
+inline void transpose(const float* from, int64_t from_stride, int64_t rows, int64_t columns, float* to,
+                      int64_t to_stride) {
+  const int64_t whole_rows = rows / 4 * 4, whole_columns = columns / 4 * 4;
+  for (int64_t first = 0; first < whole_rows; first += kMaxLanes) {
+    const int64_t end = std::min(first + kMaxLanes, whole_rows);
+    for (int64_t column = 0; column < whole_columns; column += 4) {
+      for (int64_t row = first; row < end; row += 4) {
+        // In turn, the four rows that lie below these in the next pass.
+        prefetch_far(from + (row + kMaxLanes + column / 4 % 4) * from_stride + column);
+        transpose_quads(from + row * from_stride + column, from_stride, to + column * to_stride + row,
+                        to_stride);
+      }
     }
   }
-  for (int64_t k = 0; k < depth; ++k) {
-    for (int64_t column = k < whole_depth ? whole_columns : 0; column < stride; ++column) {
-      packed[k * stride + column] = column < columns ? from[column * from_stride + k] : 0;
-    }
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = row < whole_rows ? whole_columns : 0; column < columns; ++column)
+      to[column * to_stride + row] = from[row * from_stride + column];
   }
 }
 
 // Points the panel at the right matrix from depth `k` on, through `packed` unless it can be read in place.
 inline void prepare_right(const Product& product, int64_t k, Panel& panel, float* packed) {
-  constexpr int kLongestInPlace = 128;  // longer rows fall into too few cache sets
   const int64_t columns = product.columns;
   panel.right = packed;
   panel.stride = round_up(panel.columns, kLanes);
   if (product.right_transposed) {
-    pack_transposed(product.right + panel.column * product.depth + k, product.depth, panel, packed);
+    for (int64_t row = 1; panel.columns < panel.stride && row <= panel.depth; ++row)
+      kAll.store(zeros(), packed + row * panel.stride - kLanes);
+    transpose(product.right + panel.column * product.depth + k, product.depth, panel.columns, panel.depth,
+              packed, panel.stride);
     return;
   }
   const float* from = product.right + k * columns + panel.column;
-  if (columns % kLanes == 0 && columns <= kLongestInPlace &&
+  if (columns % kLanes == 0 && columns <= kLongestRightInPlace &&
       reinterpret_cast<uintptr_t>(from) % sizeof(Floats) == 0) {
     panel.right = from;
     panel.stride = columns;
     return;
   }
   for (int64_t row = 0; row < panel.depth; ++row, from += columns, packed += panel.stride) {
-    for_each_vector(panel.columns, [=](int64_t i, auto lanes)
-                                       GRAFT_INLINE { kAll.store(lanes.load(from + i), packed + i); });
+    for_each_vector(panel.columns, [=](int64_t i, auto lanes) GRAFT_INLINE {
+      __builtin_prefetch(from + kRowsAhead * columns + i);
+      kAll.store(lanes.load(from + i), packed + i);
+    });
   }
 }
 
@@ -138,21 +165,51 @@ void multiply_any_panel(const Product& product, const Panel& panel) {
   multiply_panel<kVectors>(product, panel);
 }
 
-inline float* take_panel(Worker& worker) { return worker.take(kPanelDepth * kPanelVectors * kLanes); }
+struct Packing {
+  // `left_rows` bounds the rows of any product whose left matrix is transposed.
+  Packing(Worker& worker, int64_t left_rows)
+      : right(worker.take(kPanelDepth * kPanelVectors * kLanes)),
+        left(worker.take(packed_left_size(left_rows))) {}
 
-inline void multiply(const Product& product, float* packed) {
+  float *right, *left;
+};
+
+// Over the depth from `k`, where `product.left` already points.
+inline void multiply_panels(const Product& product, int64_t k, float* packed) {
   const int64_t vectors = divide_up(product.columns, kLanes);
-  const int64_t panel_columns = divide_up(vectors, divide_up(vectors, kPanelVectors)) * kLanes;
+  const int widest = kThirtyTwoRegisters && vectors % 4 == 0 ? 4 : kPanelVectors;
+  const int64_t panel_columns = divide_up(vectors, divide_up(vectors, widest)) * kLanes;
+  for (int64_t column = 0; column < product.columns; column += panel_columns) {
+    Panel panel{.column = column,
+                .columns = std::min(panel_columns, product.columns - column),
+                .depth = std::min<int64_t>(kPanelDepth, product.depth - k),
+                .left = product.left,
+                .bias = product.bias && k == 0 ? product.bias + column : nullptr,
+                .accumulate = product.accumulate || k > 0};
+    prepare_right(product, k, panel, packed);
+    multiply_any_panel(product, panel);
+  }
+}
+
+inline void multiply(const Product& product, const Packing& packing) {
   for (int64_t k = 0; k < product.depth; k += kPanelDepth) {
-    for (int64_t column = 0; column < product.columns; column += panel_columns) {
-      Panel panel{.column = column,
-                  .columns = std::min(panel_columns, product.columns - column),
-                  .depth = std::min<int64_t>(kPanelDepth, product.depth - k),
-                  .left = product.left + k * product.left_depth_stride,
-                  .bias = product.bias && k == 0 ? product.bias + column : nullptr,
-                  .accumulate = product.accumulate || k > 0};
-      prepare_right(product, k, panel, packed);
-      multiply_any_panel(product, panel);
+    Product part = product;
+    part.left += k * product.left_depth_stride;
+    if (product.left_depth_stride <= kLongestLeftInPlace) {
+      multiply_panels(part, k, packing.right);
+      continue;
+    }
+    const float* left = part.left;
+    const int64_t depth = std::min<int64_t>(kPanelDepth, product.depth - k);
+    part.left = packing.left;
+    part.left_row_stride = round_up(depth, kMaxLanes);
+    part.left_depth_stride = 1;
+    for (int64_t first = 0; first < product.rows; first += kPackedRows) {
+      part.rows = std::min<int64_t>(kPackedRows, product.rows - first);
+      part.result = product.result + first * product.columns;
+      transpose(left + first, product.left_depth_stride, depth, part.rows, packing.left,
+                part.left_row_stride);
+      multiply_panels(part, k, packing.right);
     }
   }
 }

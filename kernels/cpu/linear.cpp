@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace graft::cpu::HWY_NAMESPACE {
 
 void linear(const Linear& op, Worker& worker) {
-  float* packed = take_panel(worker);
+  const Packing packing(worker, 0);
   const RowDropout dropout(worker, op.epilogue.dropout, op.out_width);
   for_each_piece(worker, op.replicas, *op.rows.count, [&](int replica, Range rows) {
     multiply({.rows = rows.size(),
@@ -25,7 +25,7 @@ void linear(const Linear& op, Worker& worker) {
               .bias = op.epilogue.bias[replica],
               .accumulate = op.accumulate,
               .result = op.output[replica] + rows.begin * op.out_width},
-             packed);
+             packing);
     apply_epilogue(op.epilogue, dropout, replica, rows, op.out_width, op.output[replica]);
   });
 }
@@ -33,7 +33,7 @@ void linear(const Linear& op, Worker& worker) {
 void linear_backward(const Linear& op, const LinearGradients& gradients, Worker& worker) {
   float* weight_gradient = worker.partial(gradients.weight, int64_t{op.out_width} * op.in_width);
   const EpilogueGradients parts = partial_gradients(worker, op.epilogue, gradients.epilogue, op.out_width);
-  float* packed = take_panel(worker);
+  const Packing packing(worker, op.out_width);
   const Range rows = worker.share(*op.rows.count);
   const float* sum_gradient =
       epilogue_backward(worker, op.epilogue, parts, rows, op.out_width) + rows.begin * op.out_width;
@@ -46,7 +46,7 @@ void linear_backward(const Linear& op, const LinearGradients& gradients, Worker&
             .right = op.input.data + rows.begin * op.in_width,
             .accumulate = true,
             .result = weight_gradient},
-           packed);
+           packing);
   if (gradients.input == nullptr) return;
   multiply({.rows = rows.size(),
             .columns = op.in_width,
@@ -57,7 +57,7 @@ void linear_backward(const Linear& op, const LinearGradients& gradients, Worker&
             .right = op.weight.data,
             .accumulate = gradients.accumulate_input,
             .result = gradients.input + rows.begin * op.in_width},
-           packed);
+           packing);
 }
 
 }  // namespace graft::cpu::HWY_NAMESPACE
@@ -73,6 +73,7 @@ ScratchSize linear_scratch(const Workload& workload) {
   constexpr int kWidestPanel = 5 * kMaxLanes;
   constexpr int kRows = 3 + HWY_NAMESPACE::kEpilogueRows;  // three partial sums, and dropout's draws
   return {.per_worker = workload.table_size + HWY_NAMESPACE::kPanelDepth * kWidestPanel +
+                        HWY_NAMESPACE::packed_left_size(workload.width) +
                         kRows * (int64_t{workload.width} + kMaxLanes)};
 }
 

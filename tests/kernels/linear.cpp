@@ -202,6 +202,7 @@ TEST_CASE("linear: sums of over 512 terms, in each of the three products") {
   check(linear, {3, 530, 7, kBias});
   check(linear, {3, 7, 530, kBias});
   check(linear, {2600, 3, 5, kBias}, {kTraining});
+  check(linear, {519, 2, 258, kBias}, {kTraining});
 }
 
 TEST_CASE("linear: accumulation") {
