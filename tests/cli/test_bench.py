@@ -59,7 +59,7 @@ class Bench(GraftTest):
             "gephi.csv": b"Id,Kind,Target,Source\n7,a,0,1\n8,a,1,2\n9,b,0,2\n4,b,2,3\n",
             "numpy.txt": b"0.0e+00 1.0e+00\n1.0 2.0\n0 2\n2 3\n",
             "titled.txt": b"Edges from papers to authors\n0 1\n1 2\n0 2\n2 3\n",
-            "matrix.mtx": b"%%MatrixMarket matrix coordinate pattern general\n% x\n9 8 4\n1 2\n2 3\n1 3\n3 4\n",
+            "matrix.mtx": b"%%MatrixMarket matrix coordinate pattern\n%\n9 8 4\n1 2\n2 3\n1 3\n3 4\n",
         }
         for name, content in forms.items():
             (self.folder / name).write_bytes(content)
