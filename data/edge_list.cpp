@@ -23,13 +23,14 @@ using Ends = std::pair<int64_t, int64_t>;
 using Cells = std::vector<std::string_view>;
 
 // Blanks run together, but each comma or semicolon ends a cell. Empty cells at the end are left off.
-void split(std::string_view rest, Cells& cells) {
+void split(std::string_view rest, Cells& cells, bool spaces_separate = true) {
+  const std::string_view separators = spaces_separate ? " \t\",;" : "\t\",;";
   const auto skip_blanks = [&] {
     rest.remove_prefix(std::min(rest.find_first_not_of(" \t\""), rest.size()));
   };
   cells.clear();
   for (skip_blanks(); !rest.empty(); skip_blanks()) {
-    rest.remove_prefix(cells.emplace_back(rest.substr(0, rest.find_first_of(" \t\",;"))).size());
+    rest.remove_prefix(cells.emplace_back(rest.substr(0, rest.find_first_of(separators))).size());
     skip_blanks();
     if (rest.starts_with(',') || rest.starts_with(';')) rest.remove_prefix(1);
   }
@@ -62,8 +63,10 @@ struct Columns {
   size_t named = 0;  // how many the heading has, if it names these two
 };
 
-// An unnamed first column is an index, as pandas writes.
-Columns columns_under(std::string_view heading, Cells cells) {
+// An unnamed first column is an index, as pandas writes. Beside another separator, a space is part of a name.
+Columns columns_under(std::string_view heading) {
+  Cells cells;
+  split(heading, cells, heading.find_first_of("\t,;") == std::string_view::npos);
   if (heading.starts_with('\t')) cells.insert(cells.begin(), "");
   const auto place_of = [&](const auto& names) -> size_t {
     return std::ranges::find_first_of(cells, names, {}, folded) - cells.begin();
@@ -100,7 +103,7 @@ std::vector<Ends> read_ends(const std::filesystem::path& path, int most_edges,
       edges.emplace_back(std::minmax(*source, *target));
       longer_lines += cells.size() > 2 ? 1 : 0;
     } else if (edges.empty() && is_heading(cells)) {
-      columns = columns_under(line->text, cells);
+      columns = columns_under(line->text);
       ++text_lines;
     } else {
       throw InputError(fmt::format("line {} has no node numbers in columns {} and {}: {}", line->number,

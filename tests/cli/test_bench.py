@@ -57,6 +57,7 @@ class Bench(GraftTest):
             "pandas.csv": b",0,1\n0,10,11\n1,11,12\n2,10,12\n3,12,13\n",
             "pandas.tsv": b"\ta\tb\n0\t10\t11\n1\t11\t12\n2\t10\t12\n3\t12\t13\n",
             "gephi.csv": b"Id,Kind,Target,Source\n7,a,0,1\n8,a,1,2\n9,b,0,2\n4,b,2,3\n",
+            "spaced.csv": b"source node,target node,weight\n0,1,7\n1,2,7\n0,2,7\n2,3,7\n",
             "numpy.txt": b"0.0e+00 1.0e+00\n1.0 2.0\n0 2\n2 3\n",
             "titled.txt": b"Edges from papers to authors\n0 1\n1 2\n0 2\n2 3\n",
             "matrix.mtx": b"%%MatrixMarket matrix coordinate pattern\n%\n9 8 4\n1 2\n2 3\n1 3\n3 4\n",
