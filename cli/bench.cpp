@@ -12,8 +12,8 @@
 #include "cli/run_folder.hpp"
 #include "cli/subcommands.hpp"
 #include "data/cell_text.hpp"
-#include "data/edge_list.hpp"
 #include "data/molecule_rows.hpp"
+#include "data/tables/edge_list.hpp"
 #include "engine/names.hpp"
 
 namespace graft::cli {

@@ -6,14 +6,12 @@ add_library(graft_data STATIC
   atomic_file.cpp
   cell_text.cpp
   csv.cpp
-  edge_list.cpp
   generated_graphs.cpp
   graph_set.cpp
   label_column.cpp
   line_reader.cpp
   molecule_rows.cpp
   molecule_table.cpp
-  node_encodings.cpp
   number_text.cpp
   prediction_table.cpp
   split.cpp
@@ -23,6 +21,10 @@ target_link_libraries(graft_data
   PUBLIC graft_options
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX Eigen3::Eigen ZLIB::ZLIB ${LIBCSV_LIBRARY})
 target_compile_definitions(graft_data PRIVATE EIGEN_DONT_PARALLELIZE)
+
+add_subdirectory(encodings)
+add_subdirectory(formats)
+add_subdirectory(tables)
 
 # Debian's RDKit has no CMake package, and its headers need Boost's.
 set(has_rdkit ${GRAFT_RDKIT})

@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "data/graph_set.hpp"
+#include "data/cells.hpp"
+#include "data/feature_space.hpp"
 
 namespace graft {
 
@@ -16,6 +20,15 @@ constexpr std::string_view to_string(Task task) {
   if (task == Task::binary) return "binary";
   return task == Task::multiclass ? "multiclass" : "regression";
 }
+
+// What has a label, and what a split shares out: its examples.
+enum class Level {
+  graph,            // graphs, and graphs
+  nodes_of_graphs,  // nodes, and whole graphs
+  node,             // nodes of the one graph, and those nodes
+};
+
+enum class Format { smiles, ogb, tu, npz, geom_gcn, node_table, edge_list, builtin };
 
 struct Target {
   std::string name;
@@ -27,19 +40,53 @@ struct RowProblem {
   std::string reason;
 };
 
+// Example numbers, ascending. No example is in two parts, and some may be in none.
+struct Split {
+  std::vector<int> train, valid, test;
+  std::vector<std::string> notes;  // such as repeated molecules that cross parts
+};
+
+// A node table once more, for the prediction file. Its rows without a problem are the nodes, in order.
+struct InputRows {
+  struct Entry {
+    int64_t line = 0;
+    std::vector<std::string> cells;  // as many as the header has
+    std::string problem;
+  };
+  std::vector<std::string> header;
+  std::function<std::optional<Entry>()> next;
+};
+
 struct Dataset {
   GraphSet graphs;
+  FeatureSpace features;
+  Format format = Format::smiles;
+  std::vector<std::filesystem::path> files;  // all that were read
+
+  Level level = Level::graph;
   Task task = Task::binary;
-  std::vector<Target> targets;  // multiclass has exactly one
-  std::vector<double> labels;   // [graphs, targets]: a value or a class number; NaN is missing
-  std::vector<int64_t> lines;   // each graph's line in the file
+  std::vector<Target> targets;    // multiclass has exactly one; data without labels has none
+  std::vector<double> labels;     // [label_rows(), targets]: a value or a class number; NaN is missing
+  bool balances_classes = false;  // by custom, as PATTERN and CLUSTER do in their loss and their score
+  std::vector<Split> given_splits;
+
+  std::vector<int64_t> lines;  // of a table: each example's line
+  Cells ids;                   // each example's name, if the file has any
+  int first_id = 0;            // otherwise the file numbers graphs and nodes from here
+  std::function<InputRows()> input_rows;
 
   std::string smiles_column;
   std::vector<std::string> smiles;          // canonical, per graph
   std::vector<std::string> written_smiles;  // as in the file
 
-  std::vector<RowProblem> skipped;  // rows that gave no graph
+  std::vector<RowProblem> skipped;  // rows that gave no example
   std::vector<std::string> notes;   // all else that was assumed, set aside or worth a warning
+
+  int examples() const { return level == Level::node ? static_cast<int>(graphs.nodes()) : graphs.size(); }
+  int64_t label_rows() const { return level == Level::graph ? graphs.size() : graphs.nodes(); }
+  std::string id_of(int example) const {
+    return ids.size() > 0 ? std::string(ids[example]) : std::to_string(int64_t{first_id} + example);
+  }
 };
 
 }  // namespace graft

@@ -61,15 +61,6 @@ struct NumberCensus {
 
 }  // namespace
 
-void Cells::add(std::string_view cell) {
-  text_ += cell;
-  starts_.push_back(text_.size());
-}
-
-std::string_view Cells::operator[](size_t row) const {
-  return std::string_view(text_).substr(starts_[row], starts_[row + 1] - starts_[row]);
-}
-
 LabelColumn::LabelColumn(std::string name, const Cells& cells, std::span<const int64_t> lines, char separator)
     : name_(std::move(name)), values_(cells.size(), NAN) {
   const NumberCensus census(cells);

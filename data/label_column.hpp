@@ -13,18 +13,6 @@ namespace graft {
 
 inline constexpr int kMaxClasses = 100;
 
-// A column's cells, packed: a table may have millions.
-class Cells {
- public:
-  void add(std::string_view cell);
-  size_t size() const { return starts_.size() - 1; }
-  std::string_view operator[](size_t row) const;
-
- private:
-  std::string text_;
-  std::vector<size_t> starts_{0};
-};
-
 // Where most cells, or most distinct ones, are numbers, the column is numeric and the other cells are
 // unusable. Otherwise each distinct word, by folded(), is a class.
 class LabelColumn {

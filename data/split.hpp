@@ -11,11 +11,6 @@ namespace graft {
 
 enum class SplitKind { random, scaffold };
 
-struct Split {
-  std::vector<int> train, valid, test;  // graph numbers, ascending; no part is empty
-  std::vector<std::string> notes;       // such as repeated molecules that cross parts
-};
-
 // Throws InputError where a part would be empty. A scaffold split does not depend on the seed, and
 // finds every molecule's scaffold anew, which is what `threads` is for.
 Split make_split(const Dataset& dataset, SplitKind kind, uint64_t seed, int threads = 1);

@@ -1,8 +1,8 @@
 // All that fixes a model's parameters and its forward pass. docs/model.md gives the mathematics.
 #pragma once
 
+#include "data/encodings/node_encodings.hpp"
 #include "data/graph_set.hpp"
-#include "data/node_encodings.hpp"
 #include "engine/architecture.hpp"
 #include "kernels/graph_ops.hpp"
 

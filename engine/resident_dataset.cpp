@@ -124,8 +124,12 @@ void ResidentDataset::append(Field field, int index, std::vector<uint32_t>& word
       return copy(graph.undirected.row_offsets.first(graph.nodes));
     case Field::undirected:
       return copy(graph.undirected.neighbours);
-    case Field::outgoing_edges:
-      return copy(graph.outgoing_edges);
+    case Field::outgoing_edges: {
+      Adjacency outgoing;
+      std::vector<int32_t> edges;
+      transpose(graph.incoming, outgoing, &edges);
+      return copy(edges);
+    }
     case Field::node_codes:
       return append_node_codes(graph, words);
     case Field::edge_codes:

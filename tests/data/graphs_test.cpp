@@ -32,7 +32,10 @@ TEST_CASE("a directed graph is stored in all three orders, with its edge codes")
   CHECK(copy_of(graph.incoming.neighbours) == Ints{1, 2, 0});
   CHECK(copy_of(graph.edge_codes) == Ints{7, 6, 5});
   CHECK(copy_of(graph.outgoing.neighbours) == Ints{2, 0, 0});
-  CHECK(copy_of(graph.outgoing_edges) == Ints{2, 0, 1});
+  Adjacency transposed;
+  Ints places;
+  transpose(graph.incoming, transposed, &places);
+  CHECK(places == Ints{2, 0, 1});
   CHECK(copy_of(graph.undirected.neighbours) == Ints{1, 2, 0, 0});
   CHECK(graphs.undirected_edges() == 2);
 }

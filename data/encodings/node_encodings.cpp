@@ -1,5 +1,5 @@
 // Dense float64 algebra, a graph at a time: cubic in its nodes for the two decompositions.
-#include "data/node_encodings.hpp"
+#include "data/encodings/node_encodings.hpp"
 
 #include <Eigen/Eigenvalues>
 #include <algorithm>

@@ -1,4 +1,4 @@
-#include "data/edge_list.hpp"
+#include "data/tables/edge_list.hpp"
 
 #include <fmt/core.h>
 
@@ -20,10 +20,10 @@ constexpr std::array kSourceNames{"source", "src", "from"}, kTargetNames{"target
 constexpr double kLargestExact = 0x1p53;
 
 using Ends = std::pair<int64_t, int64_t>;
-using Cells = std::vector<std::string_view>;
+using Words = std::vector<std::string_view>;
 
 // Blanks run together, but each comma or semicolon ends a cell. Empty cells at the end are left off.
-void split(std::string_view rest, Cells& cells, bool spaces_separate = true) {
+void split(std::string_view rest, Words& cells, bool spaces_separate = true) {
   const std::string_view separators = spaces_separate ? " \t\",;" : "\t\",;";
   const auto skip_blanks = [&] {
     rest.remove_prefix(std::min(rest.find_first_not_of(" \t\""), rest.size()));
@@ -45,7 +45,7 @@ std::optional<T> number_in(std::string_view cell) {
 }
 
 // NumPy writes whole numbers as floats.
-std::optional<int64_t> node_number(const Cells& cells, size_t column) {
+std::optional<int64_t> node_number(const Words& cells, size_t column) {
   if (column >= cells.size()) return std::nullopt;
   if (const auto whole = number_in<int64_t>(cells[column])) return whole;
   const double real = number_in<double>(cells[column]).value_or(NAN);
@@ -53,7 +53,7 @@ std::optional<int64_t> node_number(const Cells& cells, size_t column) {
                                                                     : std::nullopt;
 }
 
-bool is_heading(const Cells& cells) {
+bool is_heading(const Words& cells) {
   const auto is_text = [](std::string_view cell) { return !cell.empty() && !number_in<double>(cell); };
   return cells.size() == 1 || std::ranges::any_of(cells | std::views::take(2), is_text) || cells[0].empty();
 }
@@ -65,7 +65,7 @@ struct Columns {
 
 // An unnamed first column is an index, as pandas writes. Beside another separator, a space is part of a name.
 Columns columns_under(std::string_view heading) {
-  Cells cells;
+  Words cells;
   split(heading, cells, heading.find_first_of("\t,;") == std::string_view::npos);
   if (heading.starts_with('\t')) cells.insert(cells.begin(), "");
   const auto place_of = [&](const auto& names) -> size_t {
@@ -83,7 +83,7 @@ std::vector<Ends> read_ends(const std::filesystem::path& path, int most_edges,
   int64_t text_lines = 0, longer_lines = 0;
   bool awaits_matrix_size = false;
   Columns columns;
-  Cells cells;
+  Words cells;
   for (LineReader reader(path); const std::optional<Line> line = reader.next();) {
     split(line->text, cells);
     if (cells.empty()) continue;

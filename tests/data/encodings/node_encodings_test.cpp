@@ -1,5 +1,5 @@
 // The encodings against closed forms, and against their definitions in plain dense arithmetic.
-#include "data/node_encodings.hpp"
+#include "data/encodings/node_encodings.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/dataset.hpp"
+
+namespace graft {
+
+// Whatever is left empty is worked out from the data, with a note, or refused where it is unclear.
+struct ReadOptions {
+  std::vector<std::string> targets;
+  std::optional<Task> task;
+  std::string smiles_column;
+  int threads = 1;                      // the result does not depend on it
+  std::string preferred_smiles_column;  // a hint: the file need not have it
+
+  std::optional<Format> format;
+  std::optional<bool> directed;
+  std::filesystem::path edges;       // with it, the path is a node table
+  std::string id_column;             // of a node table
+  std::vector<std::string> ignored;  // columns of a node table that are no features
+  std::string split_column;          // of a table: it names each row's part, and gives the split
+  std::filesystem::path split_file;  // columns of row numbers, which give the split
+
+  // For prediction: features are coded as they were for this model, and labels and splits are not read.
+  std::optional<TrainedFeatures> trained;
+};
+
+}  // namespace graft

@@ -1,0 +1,1 @@
+target_sources(graft_data PRIVATE edge_list.cpp)

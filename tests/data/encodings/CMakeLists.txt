@@ -1,0 +1,1 @@
+target_sources(graft_data_tests PRIVATE node_encodings_test.cpp)
