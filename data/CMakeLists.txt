@@ -4,6 +4,7 @@ find_library(LIBCSV_LIBRARY csv REQUIRED)
 
 add_library(graft_data STATIC
   atomic_file.cpp
+  block_models.cpp
   cell_text.cpp
   csv.cpp
   generated_graphs.cpp
