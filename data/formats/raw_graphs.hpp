@@ -1,33 +1,13 @@
 // Graphs as a reader finds them, and the cleaning and coding that all the graph formats share.
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
+#include "data/formats/real_rows.hpp"
 #include "data/read_options.hpp"
 
 namespace graft {
-
-// Real features, row by row. Wide rows that are mostly zero are never held densely.
-// Throws InputError past the limits of data/limits.hpp.
-class RealRows {
- public:
-  explicit RealRows(int64_t columns = 0);
-
-  void add(std::span<const float> row);
-  void add(std::span<const int32_t> columns, std::span<const float> values);  // columns ascending
-
-  int columns() const { return columns_; }
-  int64_t rows() const { return rows_; }
-  bool suits_sparse() const;
-  void move_into(NodeFeatures& features, bool sparse) &&;
-
- private:
-  int columns_;
-  int64_t rows_ = 0;
-  NodeFeatures held_;
-};
 
 // A categorical column, with its distinct values in any order.
 struct RawCategory {
@@ -49,5 +29,8 @@ struct RawGraphs {
 // edges added, values that the trained model never saw. Nodes without any feature get their degree as one.
 // Throws InputError where the features are not of the kind that the trained model takes.
 void build_graphs(RawGraphs raw, const ReadOptions& options, Dataset& dataset);
+
+// Throws InputError, saying what the model takes. `found` is what the data has, such as "molecules".
+[[noreturn]] void refuse_for_model(const TrainedFeatures& trained, std::string_view found);
 
 }  // namespace graft
