@@ -1,120 +1,146 @@
-// Dense float64 algebra, a graph at a time: cubic in its nodes for the two decompositions.
+// Chooses a method for each graph by its size, and keeps the results that were slow to get.
 #include "data/encodings/node_encodings.hpp"
 
-#include <Eigen/Eigenvalues>
-#include <algorithm>
-#include <cmath>
+#include <fmt/core.h>
+
+#include <array>
+#include <atomic>
 #include <stdexcept>
 #include <utility>
 
-#include "data/parallel_for.hpp"
+#include "data/cell_text.hpp"
+#include "data/encodings/dense_encodings.hpp"
+#include "data/encodings/encoding_cache.hpp"
+#include "data/encodings/share_threads.hpp"
+#include "data/encodings/sparse_encodings.hpp"
+#include "data/encodings/walk_returns.hpp"
 
 namespace graft {
 namespace {
 
-using Eigen::MatrixXd;
-using Eigen::VectorXd;
-using Rows = Eigen::Map<Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>>;
+// Up to here a graph among many is dense work. The methods choose different bases for a repeated eigenvalue,
+// so moving this would change the predictions of trained models.
+constexpr int kMostDenseNodes = 1500;
+// In nodes and adjacency entries. A smaller graph's encodings are neither announced nor cached.
+constexpr int64_t kSlowSize = 50'000;
 
-// Symmetric atoms have entries of equal magnitude, and rounding must not decide which is the largest.
-constexpr double kTie = 1e-6;
-// A squared singular value this far below the largest is a rounded zero.
-constexpr double kNegligible = 1e-12;
+// Fills rows that start as zeros, and returns whether they are exact.
+using Method = bool (*)(const GraphView& graph, int threads, std::span<float> rows);
 
-double conventional_sign(const VectorXd& vector) {
-  const double largest = vector.cwiseAbs().maxCoeff() * (1 - kTie);
-  const auto first =
-      std::find_if(vector.begin(), vector.end(), [&](double x) { return std::abs(x) >= largest; });
-  return *first < 0 ? -1 : 1;
+bool laplacian_among_many(const GraphView& graph, int threads, std::span<float> rows) {
+  if (graph.nodes > kMostDenseNodes) return sparse_laplacian(graph.undirected, threads, rows);
+  dense_laplacian(graph.undirected, rows);
+  return true;
 }
 
-// Eigenvalues rise.
-Eigen::SelfAdjointEigenSolver<MatrixXd> decompose(const MatrixXd& symmetric) {
-  Eigen::SelfAdjointEigenSolver<MatrixXd> solver(symmetric);
-  if (solver.info() != Eigen::Success) throw std::runtime_error("a graph's eigenvectors did not converge");
-  return solver;
+bool laplacian_alone(const GraphView& graph, int threads, std::span<float> rows) {
+  return laplacian_by_component(graph.undirected, threads, rows);
 }
 
-// x D^-1/2 S D^-1/2
-MatrixXd times_normalised_adjacency(const MatrixXd& x, const AdjacencyView& adjacency) {
-  MatrixXd product = MatrixXd::Zero(x.rows(), x.cols());
-  for (int node = 0; node < x.cols(); ++node) {
-    const double degree = adjacency.degree(node);
-    for (const int neighbour : adjacency.row(node)) {
-      product.col(node) += x.col(neighbour) * (1 / std::sqrt(degree * adjacency.degree(neighbour)));
-    }
-  }
-  return product;
+template <int kMostDense>
+bool svd(const GraphView& graph, int threads, std::span<float> rows) {
+  if (graph.nodes > kMostDense) return sparse_svd(graph, threads, rows);
+  dense_svd(graph, rows);
+  return true;
 }
 
-void encode_laplacian(const GraphView& graph, Rows out) {
-  const MatrixXd identity = MatrixXd::Identity(graph.nodes, graph.nodes);
-  const auto solver = decompose(identity - times_normalised_adjacency(identity, graph.undirected));
-  for (int column = 0; column < std::min(kLaplacianColumns, graph.nodes - 1); ++column) {
-    const VectorXd vector = solver.eigenvectors().col(column + 1);
-    out.col(column) = (conventional_sign(vector) * vector).cast<float>();
-  }
+template <int kMostDense>
+bool random_walk(const GraphView& graph, int threads, std::span<float> rows) {
+  if (graph.nodes > kMostDense) return walk_returns(graph.undirected, threads, rows);
+  dense_random_walk(graph, rows);
+  return true;
 }
 
-// With M = A + I, the eigenvectors of M Mᵀ are U and its eigenvalues Σ², and V = Mᵀ U / Σ.
-// Squaring costs accuracy only in the small singular values, which are not wanted.
-void encode_svd(const GraphView& graph, Rows out) {
-  MatrixXd gram = MatrixXd::Zero(graph.nodes, graph.nodes);
-  for (int node = 0; node < graph.nodes; ++node) {
-    gram(node, node) += 1;
-    for (const int source : graph.incoming.row(node)) {
-      gram(source, node) += 1;
-      gram(node, source) += 1;
-      for (const int other : graph.incoming.row(node)) gram(other, source) += 1;
-    }
-  }
-  const auto solver = decompose(gram);
-  const int last = graph.nodes - 1;
-  for (int pair = 0; pair < std::min(kSingularPairs, graph.nodes); ++pair) {
-    const double squared = solver.eigenvalues()[last - pair];
-    if (squared < kNegligible * solver.eigenvalues()[last]) break;
-    const double sigma = std::sqrt(squared);
-    VectorXd u = solver.eigenvectors().col(last - pair);
-    u *= conventional_sign(u) * std::sqrt(sigma);
-    for (int node = 0; node < graph.nodes; ++node) {
-      double sum = u[node];
-      for (const int source : graph.incoming.row(node)) sum += u[source];
-      out(node, pair) = static_cast<float>(u[node]);
-      out(node, kSingularPairs + pair) = static_cast<float>(sum / sigma);
-    }
-  }
+struct Encoding {
+  std::string_view name;
+  bool EncodingChoice::* chosen;
+  std::vector<float> NodeEncodings::* rows;
+  int columns;
+  Method among_many, alone;
+  std::string_view if_inexact;
+};
+
+constexpr std::string_view kUnconverged =
+    "is approximate: the eigenvalues lie too close together to be told apart in the work allowed";
+constexpr std::array kEncodings{
+    Encoding{"le", &EncodingChoice::laplacian, &NodeEncodings::laplacian, kLaplacianColumns,
+             laplacian_among_many, laplacian_alone, kUnconverged},
+    Encoding{"svd", &EncodingChoice::svd, &NodeEncodings::svd, kSvdColumns, svd<kMostDenseNodes>,
+             svd<kFewestSparseNodes>, kUnconverged},
+    Encoding{"rwse", &EncodingChoice::random_walk, &NodeEncodings::random_walk, kWalkSteps,
+             random_walk<kMostDenseNodes>, random_walk<0>,
+             "is estimated from sampled walks, since the exact values would take too long"}};
+
+int64_t size_of(const GraphView& graph) { return graph.nodes + std::ssize(graph.undirected.neighbours); }
+
+void tell(const EncodingNote& note, const Encoding& encoding, std::string_view news) {
+  if (note) note(fmt::format("encoding {} {}", encoding.name, news));
 }
 
-// Powers of D⁻¹S have the diagonals of those of the symmetric N = D^-1/2 S D^-1/2, and entry i of
-// N^(a+b)'s is column i of N^a times column i of N^b: one product gives two steps.
-void encode_random_walk(const GraphView& graph, Rows out) {
-  static_assert(kWalkSteps % 2 == 0);
-  MatrixXd power = MatrixXd::Identity(graph.nodes, graph.nodes);
-  for (int step = 0; step < kWalkSteps; step += 2) {
-    MatrixXd next = times_normalised_adjacency(power, graph.undirected);
-    for (int node = 0; node < graph.nodes; ++node) {
-      out(node, step) = static_cast<float>(power.col(node).dot(next.col(node)));
-      out(node, step + 1) = static_cast<float>(next.col(node).dot(next.col(node)));
-    }
-    power = std::move(next);
+// Returns whether the rows are exact.
+bool recall_or_compute(const Encoding& encoding, const GraphView& graph, int threads,
+                       const std::filesystem::path& cache_folder, std::span<float> rows,
+                       const EncodingNote& note) {
+  if (size_of(graph) < kSlowSize) return encoding.alone(graph, threads, rows);
+  const auto compute = [&] {
+    tell(note, encoding, fmt::format("is being computed for {} nodes", graph.nodes));
+    return encoding.alone(graph, threads, rows);
+  };
+  if (cache_folder.empty()) return compute();
+
+  using Found = EncodingCache::Found;
+  const EncodingCache cache(cache_folder, encoding.name, graph);
+  const Found found = cache.read(rows);
+  if (found == Found::exact || found == Found::approximate) {
+    tell(note, encoding, "is read from " + cache.path().string());
+    return found == Found::exact;
   }
+  if (found == Found::unusable)
+    tell(note, encoding, fmt::format("in {} is damaged or out of date", cache.path().string()));
+  const bool exact = compute();
+  try {
+    cache.write(rows, exact);
+  } catch (const std::runtime_error& error) {
+    tell(note, encoding,
+         fmt::format("could not be cached, and will be computed again next time: {}", error.what()));
+  }
+  return exact;
 }
 
 }  // namespace
 
-void add_encodings(const GraphSet& graphs, EncodingChoice choice, int threads, NodeEncodings& encodings) {
-  const auto add = [&](std::vector<float>& encoding, int columns, void (*encode)(const GraphView&, Rows)) {
-    if (!encoding.empty()) return;
-    std::vector<float> rows(graphs.nodes() * columns);
-    parallel_for(graphs.size(), threads, [&](int index) {
-      const GraphView graph = graphs[index];
-      encode(graph, Rows(&rows[graph.first_node * columns], graph.nodes, columns));
-    });
-    encoding = std::move(rows);
+void add_encodings(const GraphSet& graphs, EncodingChoice choice, int threads, NodeEncodings& encodings,
+                   const EncodingNote& note) {
+  const auto parallel_size = [&](int index) {
+    return graphs[index].nodes > kMostDenseNodes ? size_of(graphs[index]) : 0;
   };
-  if (choice.laplacian) add(encodings.laplacian, kLaplacianColumns, encode_laplacian);
-  if (choice.svd) add(encodings.svd, kSvdColumns, encode_svd);
-  if (choice.random_walk) add(encodings.random_walk, kWalkSteps, encode_random_walk);
+  for (const Encoding& encoding : kEncodings) {
+    if (!(choice.*encoding.chosen) || !(encodings.*encoding.rows).empty()) continue;
+    std::vector<float> rows(graphs.nodes() * encoding.columns);
+    std::atomic<int> inexact = 0;
+    share_threads(graphs.size(), threads, parallel_size, [&](int index, int own_threads) {
+      const GraphView graph = graphs[index];
+      const auto own = std::span(rows).subspan(graph.first_node * encoding.columns,
+                                               int64_t{graph.nodes} * encoding.columns);
+      if (!encoding.among_many(graph, own_threads, own)) ++inexact;
+    });
+    if (inexact > 0)
+      tell(note, encoding, fmt::format("of {} {}", counted(inexact, "graph"), encoding.if_inexact));
+    encodings.*encoding.rows = std::move(rows);
+  }
+}
+
+void add_whole_graph_encodings(const GraphSet& one_graph, EncodingChoice choice, int threads,
+                               const std::filesystem::path& cache_folder, NodeEncodings& encodings,
+                               const EncodingNote& note) {
+  if (one_graph.size() != 1) throw std::invalid_argument("whole-graph encodings are for a set of one graph");
+  for (const Encoding& encoding : kEncodings) {
+    if (!(choice.*encoding.chosen) || !(encodings.*encoding.rows).empty()) continue;
+    std::vector<float> rows(one_graph.nodes() * encoding.columns);
+    if (!recall_or_compute(encoding, one_graph[0], threads, cache_folder, rows, note))
+      tell(note, encoding, encoding.if_inexact);
+    encodings.*encoding.rows = std::move(rows);
+  }
 }
 
 }  // namespace graft

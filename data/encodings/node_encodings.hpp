@@ -1,6 +1,9 @@
 // Positional encodings of nodes, computed once per graph on the host. docs/model.md defines them.
 #pragma once
 
+#include <filesystem>
+#include <functional>
+#include <string_view>
 #include <vector>
 
 #include "data/graph_set.hpp"
@@ -26,7 +29,18 @@ struct NodeEncodings {
   std::vector<float> random_walk;
 };
 
+// Hears of long work, of the cache, and of whatever is not exact. Called on the caller's thread; may be
+// empty.
+using EncodingNote = std::function<void(std::string_view)>;
+
 // Computes those of the chosen encodings that `encodings` lacks. The bits do not depend on `threads`.
-void add_encodings(const GraphSet& graphs, EncodingChoice choice, int threads, NodeEncodings& encodings);
+void add_encodings(const GraphSet& graphs, EncodingChoice choice, int threads, NodeEncodings& encodings,
+                   const EncodingNote& note = {});
+
+// The same for node tasks on one large graph, except that `laplacian` is taken per connected component.
+// Encodings that are slow to compute are kept in `cache_folder`, unless that is empty.
+void add_whole_graph_encodings(const GraphSet& one_graph, EncodingChoice choice, int threads,
+                               const std::filesystem::path& cache_folder, NodeEncodings& encodings,
+                               const EncodingNote& note);
 
 }  // namespace graft

@@ -1,0 +1,27 @@
+// Threads for items of very different sizes: small items run side by side, and large ones one at a time.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "data/parallel_for.hpp"
+
+namespace graft {
+
+// In nodes and adjacency entries. Over less, starting threads for each product costs more than it saves.
+inline constexpr int64_t kWorthThreads = 100'000;
+
+// Calls body(index, threads it may use) for each index.
+void share_threads(int count, int threads, const auto& size_of, const auto& body) {
+  std::vector<int> small;
+  for (int index = 0; index < count; ++index) {
+    if (count == 1 || size_of(index) >= kWorthThreads) {
+      body(index, threads);
+    } else {
+      small.push_back(index);
+    }
+  }
+  parallel_for(static_cast<int>(small.size()), threads, [&](int place) { body(small[place], 1); });
+}
+
+}  // namespace graft
