@@ -14,8 +14,12 @@ add_library(graft_data STATIC
   molecule_rows.cpp
   molecule_table.cpp
   number_text.cpp
+  prediction_file.cpp
   prediction_table.cpp
+  read_dataset.cpp
+  scaffold_split.cpp
   split.cpp
+  split_checks.cpp
   table_layout.cpp
   target_choice.cpp)
 target_link_libraries(graft_data

@@ -12,6 +12,7 @@ inline constexpr int kMaxDenseColumns = 8192;
 inline constexpr int kMaxSparseColumns = 1 << 20;
 inline constexpr int64_t kMaxFeatureValues = (int64_t{1} << 31) - 1;  // real ones, as stored
 inline constexpr int kMaxCategoryValues = 1 << 16;                    // of one categorical feature
+inline constexpr int64_t kMaxLabels = 1 << 29;                        // rows times targets
 inline constexpr int kMaxNumberedClasses = 4096;                      // in the graph formats
 
 }  // namespace graft

@@ -11,7 +11,6 @@
 namespace graft {
 namespace {
 
-constexpr int kFewestSparseColumns = 128;
 constexpr int64_t kValuesToJudgeDensity = 1 << 20;
 
 void check_stored(int64_t values) {

@@ -8,6 +8,8 @@
 
 namespace graft {
 
+inline constexpr int kFewestSparseColumns = 128;
+
 // Wide rows that are mostly zero are never held densely. Throws InputError past the limits of
 // data/limits.hpp.
 class RealRows {

@@ -1,0 +1,44 @@
+#include "data/formats/smiles_table.hpp"
+
+#include <utility>
+
+#include "data/formats/raw_graphs.hpp"
+#include "data/input_error.hpp"
+#include "data/molecule_rows.hpp"
+#include "data/molecule_table.hpp"
+
+namespace graft {
+namespace {
+
+Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& options) {
+  if (options.trained->schema != molecule_schema() || !options.trained->space.node_categories.empty())
+    refuse_for_model(*options.trained, "molecules");
+  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.threads);
+  Dataset dataset{.graphs = GraphSet(molecule_schema())};
+  for (auto chunk = rows.next_chunk(); !chunk.empty(); chunk = rows.next_chunk()) {
+    for (auto& [row, molecule] : chunk) {
+      if (molecule.problem.empty()) {
+        dataset.graphs.add(molecule.graph);
+        dataset.lines.push_back(row.line);
+        dataset.smiles.push_back(std::move(molecule.smiles));
+        dataset.written_smiles.push_back(std::move(row.cells[rows.layout().smiles_column]));
+      } else if (row.filled_cells() > 0) {
+        dataset.skipped.push_back({row.line, std::move(molecule.problem)});
+      }
+    }
+  }
+  if (dataset.graphs.size() == 0) throw InputError("no row has a molecule that can be used");
+  dataset.notes = rows.notes();
+  return dataset;
+}
+
+}  // namespace
+
+Dataset read_smiles_table(const std::filesystem::path& path, const ReadOptions& options) {
+  Dataset dataset = options.trained ? naming_file(path, [&] { return read_unlabelled(path, options); })
+                                    : read_molecules(path, options);
+  dataset.files = {path};
+  return dataset;
+}
+
+}  // namespace graft
