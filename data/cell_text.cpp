@@ -12,14 +12,16 @@ namespace graft {
 namespace {
 
 template <class Item>
-std::string first_few(std::span<const Item> items, size_t most) {
+std::string first_few(std::span<const Item> items, size_t most, size_t count) {
   std::string text = fmt::to_string(fmt::join(items.first(std::min(most, items.size())), ", "));
-  return items.size() > most ? fmt::format("{} and {} more", text, items.size() - most) : text;
+  return count > most ? fmt::format("{} and {} more", text, count - most) : text;
 }
 
 }  // namespace
 
 std::string_view trimmed(std::string_view text) {
+  const auto is_visible_ascii = [](unsigned char byte) { return byte > ' ' && byte <= '~'; };
+  if (text.empty() || (is_visible_ascii(text.front()) && is_visible_ascii(text.back()))) return text;
   constexpr std::array<std::string_view, 7> kBlanks{" ", "\t", "\n", "\u00a0", "\u200b", "\u202f", "\ufeff"};
   for (size_t before = 0; before != text.size();) {
     before = text.size();
@@ -45,7 +47,8 @@ std::string folded(std::string_view text) {
 
 bool is_missing(std::string_view text) {
   constexpr std::array<std::string_view, 8> kWords{"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null"};
-  return text.size() <= 4 && std::ranges::count(kWords, folded(text)) > 0;
+  if (text.size() > 4 || (!text.empty() && text[0] >= '0' && text[0] <= '9')) return false;
+  return std::ranges::count(kWords, folded(text)) > 0;
 }
 
 bool is_utf8(std::string_view text) {
@@ -75,12 +78,14 @@ std::string listed(std::span<const std::string> names) {
     const std::string text = shortened(name, 100);
     shown.push_back(text.find(',') == std::string::npos ? text : fmt::format("\"{}\"", text));
   }
-  return first_few<std::string>(shown, 30);
+  return first_few<std::string>(shown, 30, shown.size());
 }
 
-std::string rows_at(std::span<const int64_t> lines) {
-  if (lines.size() == 1) return fmt::format("1 row (line {})", lines[0]);
-  return fmt::format("{} rows (lines {})", lines.size(), first_few(lines, 12));
+std::string rows_at(std::span<const int64_t> lines) { return rows_at(lines, std::ssize(lines)); }
+
+std::string rows_at(std::span<const int64_t> first_lines, int64_t count) {
+  if (count == 1) return fmt::format("1 row (line {})", first_lines[0]);
+  return fmt::format("{} rows (lines {})", count, first_few(first_lines, kShownLines, count));
 }
 
 std::string counted(int64_t count, std::string_view noun) {

@@ -8,6 +8,8 @@
 
 namespace graft {
 
+inline constexpr int kShownLines = 12;  // in a message
+
 // Without white space at either end, including the invisible kinds that come with pasted text.
 std::string_view trimmed(std::string_view text);
 
@@ -24,7 +26,8 @@ bool is_utf8(std::string_view text);
 std::string shortened(std::string_view text, size_t bytes);
 std::string in_quotes(std::string_view text);
 std::string listed(std::span<const std::string> names);
-std::string rows_at(std::span<const int64_t> lines);        // "2 rows (lines 3, 6)"
+std::string rows_at(std::span<const int64_t> lines);  // "2 rows (lines 3, 6)"
+std::string rows_at(std::span<const int64_t> first_lines, int64_t count);
 std::string counted(int64_t count, std::string_view noun);  // "1 row" or "2 rows"
 
 }  // namespace graft

@@ -6,12 +6,12 @@
 #include <array>
 #include <cmath>
 #include <map>
-#include <set>
 #include <utility>
 
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
-#include "data/number_text.hpp"
+#include "data/line_tally.hpp"
+#include "data/tables/number_census.hpp"
 
 namespace graft {
 namespace {
@@ -37,71 +37,36 @@ bool negates(std::string_view negative, std::string_view positive) {
   return no.ends_with(yes) && std::ranges::count(kPrefixes, no.substr(0, no.size() - yes.size())) > 0;
 }
 
-// What a column's cells show of how it writes numbers.
-struct NumberCensus {
-  int64_t numbers = 0, words = 0, percentages = 0;
-  std::set<std::string_view> some_numbers, some_words;  // distinct, and at most kMaxClasses
-  int64_t only_point = 0, only_comma = 0;
-  std::optional<size_t> first_ambiguous;
-
-  explicit NumberCensus(const Cells& cells) {
-    for (size_t row = 0; row < cells.size(); ++row) {
-      if (is_missing(cells[row])) continue;
-      const NumberReadings number = read_number(cells[row]);
-      ++(number.is_number() ? numbers : words);
-      auto& seen = number.is_number() ? some_numbers : some_words;
-      if (seen.size() < kMaxClasses) seen.insert(cells[row]);
-      percentages += number.is_number() && number.percent;
-      only_point += number.point && !number.comma;
-      only_comma += number.comma && !number.point;
-      if (number.is_ambiguous() && !first_ambiguous) first_ambiguous = row;
-    }
-  }
-};
-
 }  // namespace
 
 LabelColumn::LabelColumn(std::string name, const Cells& cells, std::span<const int64_t> lines, char separator)
     : name_(std::move(name)), values_(cells.size(), NAN) {
-  const NumberCensus census(cells);
-  numeric_ = census.numbers > census.words || census.some_numbers.size() > census.some_words.size();
+  NumberCensus census;
+  for (size_t row = 0; row < cells.size(); ++row) {
+    if (!is_missing(cells[row])) census.add(cells[row], lines[row]);
+  }
+  numeric_ = census.is_numeric();
   if (!numeric_) {
     read_words(cells);
     return;
   }
 
-  // The other cells say how to read one such as "1,234". Failing that, a point is a decimal mark, and so
-  // is a comma between semicolons, which is why such files have them.
-  bool comma = census.only_comma > 0;
-  if (census.first_ambiguous && (census.only_comma > 0) == (census.only_point > 0)) {
-    const std::string_view cell = cells[*census.first_ambiguous];
-    const std::string where = fmt::format("{} on line {}", in_quotes(cell), lines[*census.first_ambiguous]);
-    const bool mixed = comma;
-    comma = cell.find(',') != std::string_view::npos;
-    if (mixed || (comma && separator != ';')) {
-      ambiguity_ = fmt::format(
-          "{} could have decimals or thousands; write all numbers with a decimal point only", where);
-    } else if (separator == ';') {
-      notes_.push_back(fmt::format("{} and its like are read as decimals, not thousands", where));
-    }
-  }
-  const bool percent = 2 * census.percentages > census.numbers;
-  if (percent) notes_.emplace_back("percentages are read without their sign, so 50% is 50");
-
-  std::vector<int64_t> unusable_lines;
+  const NumberStyle style = census.style(separator);
+  ambiguity_ = style.ambiguity;
+  notes_ = style.notes;
+  LineTally unusable_lines;
   std::string example;
   for (size_t row = 0; row < cells.size(); ++row) {
-    const NumberReadings number = read_number(cells[row]);
-    if (number.is_number() && number.percent == percent) {
-      record(row, number.comma && (comma || !number.point) ? *number.comma : *number.point, cells[row]);
+    if (const std::optional<double> value = style.value_of(read_number(cells[row]))) {
+      record(row, *value, cells[row]);
     } else if (!is_missing(cells[row])) {
       if (unusable_lines.empty()) example = in_quotes(cells[row]);
-      unusable_lines.push_back(lines[row]);
+      unusable_lines.add(lines[row]);
     }
   }
   if (unusable_lines.empty()) return;
   notes_.push_back(fmt::format("cells such as {} are not numbers like the rest, and count as missing in {}",
-                               example, rows_at(unusable_lines)));
+                               example, unusable_lines.rows()));
 }
 
 void LabelColumn::read_words(const Cells& cells) {
@@ -140,7 +105,7 @@ bool LabelColumn::is_yes_or_no() const {
          negates(classes_[1].spelling, classes_[0].spelling);
 }
 
-std::optional<Task> LabelColumn::suggested_task() const {
+std::optional<Task> LabelColumn::suggested_task(Level level) const {
   if (is_yes_or_no()) return Task::binary;
   const Task by_count = distinct() == 2 ? Task::binary : Task::multiclass;
   const bool repeats = distinct() >= 2 && distinct() <= kMaxClasses && 2 * distinct() <= labelled_;
@@ -150,7 +115,8 @@ std::optional<Task> LabelColumn::suggested_task() const {
       std::ranges::all_of(classes_, [](const Class& one) { return one.value == std::floor(one.value); });
   const bool numbered =
       whole && std::abs(lowest.value) <= 1 && highest.value - lowest.value + 1 == distinct();
-  return repeats && numbered && distinct() <= kMostSuggestedNumberClasses ? by_count : Task::regression;
+  const bool classes = level == Level::graph ? numbered && distinct() <= kMostSuggestedNumberClasses : whole;
+  return repeats && classes ? by_count : Task::regression;
 }
 
 std::vector<std::string> LabelColumn::spellings(const std::vector<Class>& classes) {

@@ -24,9 +24,11 @@ class LabelColumn {
   int64_t labelled() const { return labelled_; }
   int distinct() const { return static_cast<int>(classes_.size()); }  // counted up to kMaxClasses + 1
   bool counts_rows() const;                                           // 1, 2, 3...
-  bool is_yes_or_no() const;                   // 0 and 1, -1 and 1, or such words as active and inactive
-  std::optional<Task> suggested_task() const;  // none for free text
-  std::string examples() const;                // of its values, for a message
+  bool is_yes_or_no() const;     // 0 and 1, -1 and 1, or such words as active and inactive
+  std::string examples() const;  // of its values, for a message
+
+  // None for free text. Of nodes, any repeated whole numbers suggest classes.
+  std::optional<Task> suggested_task(Level level = Level::graph) const;
 
   struct Labels {
     Target target;

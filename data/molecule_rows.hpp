@@ -5,10 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "data/csv.hpp"
-#include "data/line_reader.hpp"
 #include "data/molecules.hpp"
 #include "data/table_layout.hpp"
+#include "data/tables/table_rows.hpp"
 
 namespace graft {
 
@@ -17,30 +16,23 @@ struct MoleculeRow {
   Molecule molecule;  // its `problem` also tells of a row that does not fit the header
 };
 
-// Its InputErrors leave naming the file to the caller.
+// Takes constant memory. Its InputErrors leave naming the file to the caller.
 class MoleculeRows {
  public:
-  MoleculeRows(const std::filesystem::path& path, const SmilesColumnChoice& choice, int threads);
+  MoleculeRows(const std::filesystem::path& path, const SmilesColumnChoice& choice, int threads,
+               int64_t max_bytes = kUnlimitedBytes);
 
   const TableLayout& layout() const { return layout_; }
   std::vector<MoleculeRow> next_chunk();   // empty at the end; a blank line is no row
   std::vector<std::string> notes() const;  // on all that was read so far
 
  private:
-  std::optional<Line> next_line();
-  MoleculeRow fit_to_header(Row row) const;
-  void tally(const MoleculeRow& entry);
-
-  LineReader lines_;
-  std::vector<Line> first_lines_;
-  size_t replayed_ = 0;
-  int64_t lines_given_ = 0;  // while replaying, with the blank ones put back
   TableLayout layout_;
-  CsvParser parser_;
+  TableRows rows_;
   int threads_;
 
-  int64_t blank_lines_ = 0, last_line_ = 0, rare_values_ = 0;
-  std::vector<int64_t> spanning_lines_, named_lines_, rare_lines_;
+  int64_t rare_values_ = 0;
+  LineTally named_, rare_;
 };
 
 }  // namespace graft

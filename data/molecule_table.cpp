@@ -11,13 +11,15 @@
 #include "data/input_error.hpp"
 #include "data/label_column.hpp"
 #include "data/molecule_rows.hpp"
+#include "data/tables/given_split.hpp"
 #include "data/target_choice.hpp"
 
 namespace graft {
 namespace {
 
 // The columns whose cells are kept: the targets or, until those are chosen, all that could be.
-std::vector<int> label_positions(const TableLayout& layout, const std::vector<std::string>& targets) {
+std::vector<int> label_positions(const TableLayout& layout, const std::vector<std::string>& targets,
+                                 std::optional<int> split_column) {
   std::vector<int> positions;
   for (const std::string& name : targets) {
     const int position = layout.column(name);
@@ -25,6 +27,8 @@ std::vector<int> label_positions(const TableLayout& layout, const std::vector<st
       throw InputError(
           fmt::format("column {} holds the molecules, so it cannot be a target", in_quotes(name)));
     }
+    if (position == split_column)
+      throw InputError(fmt::format("column {} gives the split, so it cannot be a target", in_quotes(name)));
     if (std::ranges::count(positions, position) > 0) {
       throw InputError(fmt::format("column {} is given as a target twice", in_quotes(name)));
     }
@@ -33,13 +37,14 @@ std::vector<int> label_positions(const TableLayout& layout, const std::vector<st
   if (!targets.empty()) return positions;
   for (int position = 0; position < std::ssize(layout.names); ++position) {
     const bool row_index = position == 0 && layout.header[0].empty();  // as pandas and R write it
-    if (position != layout.smiles_column && !row_index) positions.push_back(position);
+    if (position != layout.smiles_column && position != split_column && !row_index)
+      positions.push_back(position);
   }
   return positions;
 }
 
-// Fills in the graphs and returns the label columns, which hold the usable rows alone.
-std::vector<LabelColumn> read_rows(MoleculeRows& rows, const std::vector<int>& positions, Dataset& dataset) {
+// Fills in the graphs and returns the cells of those columns, in the usable rows alone.
+std::vector<Cells> read_rows(MoleculeRows& rows, const std::vector<int>& positions, Dataset& dataset) {
   std::vector<Cells> cells(positions.size());
   int64_t empty_rows = 0;
   for (auto chunk = rows.next_chunk(); !chunk.empty(); chunk = rows.next_chunk()) {
@@ -64,57 +69,11 @@ std::vector<LabelColumn> read_rows(MoleculeRows& rows, const std::vector<int>& p
     throw InputError(
         fmt::format("no row can be used; line {}: {}", dataset.skipped[0].line, dataset.skipped[0].reason));
   }
-
-  std::vector<LabelColumn> columns;
-  columns.reserve(positions.size());
-  for (size_t kept = 0; kept < positions.size(); ++kept) {
-    columns.emplace_back(rows.layout().names[positions[kept]], std::exchange(cells[kept], {}), dataset.lines,
-                         rows.layout().separator);
-  }
-  return columns;
-}
-
-void drop_unlabelled(std::vector<LabelColumn>& columns, std::vector<std::string>& notes) {
-  std::vector<std::string> names;
-  for (const LabelColumn& column : columns) {
-    if (column.labelled() == 0) names.push_back(column.name());
-  }
-  if (names.empty()) return;
-  if (names.size() == columns.size()) throw InputError("there are no labels in " + listed(names));
-  notes.push_back("neither learned nor scored, for want of any label: " + listed(names));
-  std::erase_if(columns, [](const LabelColumn& column) { return column.labelled() == 0; });
-}
-
-void set_labels(const std::vector<LabelColumn>& targets, Dataset& dataset) {
-  if (dataset.task == Task::multiclass && targets.size() > 1) {
-    throw InputError(fmt::format("a multiclass task takes one target, not {}", targets.size()));
-  }
-  dataset.labels.resize(dataset.lines.size() * targets.size());
-  for (size_t column = 0; column < targets.size(); ++column) {
-    auto [target, values] = targets[column].read_as(dataset.task, dataset.notes);
-    for (size_t row = 0; row < values.size(); ++row)
-      dataset.labels[row * targets.size() + column] = values[row];
-    dataset.targets.push_back(std::move(target));
-  }
-  const auto varies = [](const LabelColumn& target) { return target.distinct() > 1; };
-  if (dataset.task != Task::regression && std::ranges::none_of(targets, varies)) {
-    throw InputError(fmt::format("every label in column {} is {}, and classification needs two classes",
-                                 in_quotes(targets[0].name()), targets[0].examples()));
-  }
+  return cells;
 }
 
 std::span<const double> labels_of(const Dataset& dataset, size_t graph) {
   return std::span(dataset.labels).subspan(graph * dataset.targets.size(), dataset.targets.size());
-}
-
-void note_unlabelled_rows(Dataset& dataset) {
-  std::vector<int64_t> lines;
-  for (size_t graph = 0; graph < dataset.lines.size(); ++graph) {
-    if (std::ranges::all_of(labels_of(dataset, graph), [](double label) { return std::isnan(label); })) {
-      lines.push_back(dataset.lines[graph]);
-    }
-  }
-  if (!lines.empty()) dataset.notes.push_back("there is no label to learn from in " + rows_at(lines));
 }
 
 void note_repeats(Dataset& dataset) {
@@ -138,19 +97,33 @@ void note_repeats(Dataset& dataset) {
 }
 
 Dataset read_table(const std::filesystem::path& path, const ReadOptions& options) {
-  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.threads);
+  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.threads,
+                    kMaxTextBytes);
   const TableLayout& layout = rows.layout();
-  Dataset dataset{.graphs = GraphSet(molecule_schema()), .smiles_column = layout.names[layout.smiles_column]};
-  std::vector<LabelColumn> targets = read_rows(rows, label_positions(layout, options.targets), dataset);
+  Dataset dataset{.graphs = GraphSet(molecule_schema()),
+                  .files = {path},
+                  .smiles_column = layout.names[layout.smiles_column]};
+  std::optional<int> split_column;
+  if (!options.split_column.empty()) split_column = layout.column(options.split_column);
+  std::vector<int> positions = label_positions(layout, options.targets, split_column);
+  const size_t label_columns = positions.size();
+  if (split_column) positions.push_back(*split_column);
+  std::vector<Cells> cells = read_rows(rows, positions, dataset);
+  if (split_column) add_column_split(layout.names[*split_column], cells.back(), dataset);
+
+  std::vector<LabelColumn> targets;
+  targets.reserve(label_columns);
+  for (size_t kept = 0; kept < label_columns; ++kept) {
+    targets.emplace_back(layout.names[positions[kept]], std::exchange(cells[kept], {}), dataset.lines,
+                         layout.separator);
+  }
   drop_unlabelled(targets, dataset.notes);
   if (options.targets.empty()) {
     targets = choose_targets(std::move(targets), layout.molecule_columns, options.task, dataset.notes);
   }
   for (const LabelColumn& target : targets)
     layout.column(target.name());  // refuses a name that two columns share
-  dataset.task = options.task ? *options.task : infer_task(targets, dataset.notes);
-  set_labels(targets, dataset);
-  note_unlabelled_rows(dataset);
+  set_labels(targets, options.task, dataset);
   note_repeats(dataset);
   return dataset;
 }

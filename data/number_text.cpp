@@ -14,6 +14,18 @@ namespace graft {
 namespace {
 
 constexpr size_t kLongestNumber = 100;
+constexpr double kLargestExact = 0x1p53;
+
+template <typename T>
+std::optional<T> parsed(std::string_view text) {
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
+
+bool fits_float(std::optional<double> value) {
+  return value && std::abs(*value) <= std::numeric_limits<float>::max();
+}
 
 // Typographic minus signs become '-', and the marks that can only group thousands a space.
 std::string in_ascii(std::string_view text) {
@@ -52,21 +64,34 @@ std::optional<double> read_with(std::string text, char decimal_mark, char group_
   if (!ungroup(text, decimal_mark, group_mark)) return std::nullopt;
   if (text.starts_with('-') || text.find(group_mark) != std::string::npos) return std::nullopt;
   std::ranges::replace(text, decimal_mark, '.');
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  if (std::isnan(value) || value > std::numeric_limits<float>::max()) return std::nullopt;
-  return negative ? -value : value;
+  const std::optional<double> value = parsed<double>(text);
+  if (!fits_float(value)) return std::nullopt;
+  return negative ? -*value : *value;
 }
 
 }  // namespace
 
 NumberReadings read_number(std::string_view text) {
   if (text.size() > kLongestNumber) return {};
+  // The short way, for a plain number whose point cannot mark off thousands.
+  if (const std::optional<double> plain = parsed<double>(text); fits_float(plain)) {
+    const size_t point = text.find('.');
+    if (point == std::string_view::npos) return {.point = plain, .comma = plain};
+    if (text.size() - point != 4 || text[0] == '0') return {.point = plain};
+  }
   const bool percent = text.ends_with('%');
   if (percent) text = trimmed(text.substr(0, text.size() - 1));
   const std::string ascii = in_ascii(text);
   return {.point = read_with(ascii, '.', ','), .comma = read_with(ascii, ',', '.'), .percent = percent};
+}
+
+std::optional<double> plain_number(std::string_view text) { return parsed<double>(text); }
+
+std::optional<int64_t> whole_number(std::string_view text) {
+  if (const std::optional<int64_t> whole = parsed<int64_t>(text)) return whole;
+  const double real = parsed<double>(text).value_or(NAN);
+  if (real != std::floor(real) || std::abs(real) >= kLargestExact) return std::nullopt;
+  return static_cast<int64_t>(real);
 }
 
 }  // namespace graft

@@ -1,6 +1,7 @@
 // Numbers as people and spreadsheets write them, whatever the process's locale.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -14,8 +15,15 @@ struct NumberReadings {
 
   bool is_number() const { return point || comma; }
   bool is_ambiguous() const { return point && comma && *point != *comma; }
+  double value(bool prefer_comma) const { return comma && (prefer_comma || !point) ? *comma : *point; }
 };
 
 NumberReadings read_number(std::string_view text);
+
+// As programs write them: with a point, and no groups.
+std::optional<double> plain_number(std::string_view text);
+
+// Also 12.0 or 1.2e+01, as NumPy and pandas write a column of floats, where that is exact.
+std::optional<int64_t> whole_number(std::string_view text);
 
 }  // namespace graft

@@ -1,1 +1,16 @@
-target_sources(graft_data PRIVATE edge_list.cpp)
+target_sources(graft_data PRIVATE
+  column_summary.cpp
+  edge_form.cpp
+  edge_lines.cpp
+  edge_list.cpp
+  feature_coder.cpp
+  given_split.cpp
+  node_columns.cpp
+  node_edges.cpp
+  node_ids.cpp
+  node_shape.cpp
+  node_table.cpp
+  number_census.cpp
+  table_files.cpp
+  table_rows.cpp
+  table_shape.cpp)

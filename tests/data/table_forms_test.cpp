@@ -143,6 +143,17 @@ TEST_CASE("targets are chosen only where that is clear") {
   CHECK(mentions(refusal_of(table("weight,a,grade,b", flags), {.targets = {"a", "weight"}}), "pass --task"));
 }
 
+TEST_CASE("a column gives the split only when asked, and is then no target") {
+  const std::string text = table("split,y", {"Train,0.5", "val,1.5", ",2.5", "TEST,3.5", "train,4.5"});
+  CHECK(read_text(text, {.targets = {"y"}}).given_splits.empty());
+  const Dataset dataset = read_text(text, {.split_column = "split"});
+  CHECK(target_names(dataset) == Names{"y"});
+  CHECK(dataset.given_splits.at(0).train == std::vector{0, 4});
+  CHECK(mentions(dataset.notes, "empty in 1 row (line 4)"));
+  CHECK(mentions(refusal_of(text, {.split_column = "y"}), "line 2: \"0.5\" in column \"y\" names no part"));
+  CHECK(mentions(refusal_of(text, {.targets = {"split"}, .split_column = "split"}), "gives the split"));
+}
+
 TEST_CASE("classes are inferred, ordered, and merged across letter case") {
   const Dataset words = read_text(table("y", {"Mid", "low", "MID", "top", "Low", "top"}));
   CHECK(words.task == Task::multiclass);

@@ -1,0 +1,1 @@
+target_sources(graft_data_tests PRIVATE graph_tables_test.cpp)

@@ -1,0 +1,233 @@
+#include "data/tables/node_columns.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <numeric>
+#include <unordered_map>
+
+#include "data/input_error.hpp"
+#include "data/tables/edge_lines.hpp"
+#include "data/tables/table_rows.hpp"
+#include "data/target_choice.hpp"
+
+namespace graft {
+namespace {
+
+constexpr std::array<std::string_view, 9> kIdNames{"node id", "nodeid", "id",       "node",      "vertex id",
+                                                   "vertex",  ":id",    "node idx", "node index"};
+constexpr std::array<std::string_view, 8> kTargetNames{
+    "label", "labels", "class", "target", "class label", "node label", "node class", "ground truth"};
+constexpr std::array<std::string_view, 4> kMaskNames{"train mask", "val mask", "valid mask", "test mask"};
+
+using Columns = std::vector<int>;
+
+Columns those(const Columns& columns, const std::function<bool(int)>& wanted) {
+  Columns result;
+  std::ranges::copy_if(columns, std::back_inserter(result), wanted);
+  return result;
+}
+
+Columns all_columns(const TableShape& shape) {
+  Columns columns(shape.names.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  return columns;
+}
+
+std::string names_of(const Columns& columns, const TableShape& shape) {
+  std::vector<std::string> names;
+  for (const int column : columns) names.push_back(shape.names[column]);
+  return listed(names);
+}
+
+// The later column wins a tie, since an index comes first.
+int column_that_edges_use(const Columns& candidates, const std::filesystem::path& table,
+                          const std::filesystem::path& edges, const TableShape& shape) {
+  NodeIds mentioned;
+  naming_file(edges, [&] {
+    EdgeLines lines(edges, {});
+    for (size_t count = lines.form().headings; count < lines.first_lines().size(); ++count) {
+      const std::optional<EdgeLine> edge = lines.next();
+      if (!edge) break;
+      for (const std::string_view id : {edge->source, edge->target}) mentioned.add(id);
+    }
+  });
+  std::map<int, std::set<int32_t>> found;
+  for (TableRows rows(table, shape); const std::optional<TableRow> entry = rows.next();) {
+    for (const int column : candidates)
+      if (const auto match = mentioned.find(entry->row.cells[column])) found[column].insert(match->node);
+  }
+  int best = candidates[0];
+  for (const int column : candidates)
+    if (!found[column].empty() && found[column].size() >= found[best].size()) best = column;
+  return best;
+}
+
+// A count of a word such as "name" or "number" is mostly zero, and so none.
+bool is_identifier(const std::string& name, const ColumnSummary& summary) {
+  if (!summary.is_numeric()) return is_identifier_name(name) && summary.distinct_words() > 2;
+  return summary.counts_rows() || (is_identifier_name(name) && summary.is_whole() &&
+                                   !summary.is_zero_or_one() && 2 * summary.nonzeros() > summary.filled());
+}
+
+int choose_target(const Columns& free, const TableShape& shape, std::span<const ColumnSummary> summaries,
+                  bool class_is_last) {
+  const Columns usable = those(free, [&](int column) {
+    const ColumnSummary& summary = summaries[column];
+    if (is_identifier(shape.names[column], summary)) return false;
+    return summary.is_numeric() || (summary.has_repeated_words() && summary.distinct_words() > 1);
+  });
+  const auto named = [&](std::string_view name) {
+    return [&shape, name](int column) { return folded(shape.names[column]) == name; };
+  };
+  Columns likely = those(
+      usable, [&](int column) { return std::ranges::count(kTargetNames, folded(shape.names[column])) > 0; });
+  if (likely.empty() && std::ranges::none_of(free, named("x"))) likely = those(usable, named("y"));
+  if (likely.empty() && class_is_last)
+    likely = those(usable, [&](int column) { return column + 1 == std::ssize(shape.names); });
+  // Where the column that is named for the labels cannot serve, no other takes its place unasked.
+  const bool hindered = std::ranges::any_of(free, [&](int column) {
+    return std::ranges::count(kTargetNames, folded(shape.names[column])) > 0 &&
+           summaries[column].distinct_words() < std::max<int64_t>(summaries[column].filled(), 1);
+  });
+  if (likely.empty() && !hindered)
+    likely = those(usable, [&](int column) { return !summaries[column].is_numeric(); });
+  if (likely.size() == 1) return likely[0];
+  if (free.empty()) throw InputError("there is no column of labels beside the ids");
+  throw InputError(
+      likely.empty()
+          ? "no column is clearly the target; name one with --target, out of " + names_of(free, shape)
+          : "several columns could be the target; choose with --target, out of " + names_of(likely, shape));
+}
+
+// Why a column is no feature; empty if it is one.
+std::string_view objection_to(int column, const TableShape& shape, const ColumnSummary& summary) {
+  const std::string name = folded(shape.names[column]);
+  if (summary.filled() == 0) return "empty";
+  if (name == "split" || std::ranges::count(kMaskNames, name) > 0) return "marks of a split that is not used";
+  if ((column == 0 && shape.starts_with_index()) || is_identifier(shape.names[column], summary))
+    return "ids or row numbers";
+  return summary.is_numeric() || summary.has_repeated_words() ? "" : "free text";
+}
+
+void choose_features(const Columns& free, const TableShape& shape, std::span<const ColumnSummary> summaries,
+                     NodeColumns& chosen, std::vector<std::string>& notes) {
+  std::map<std::string_view, Columns> set_aside;
+  std::unordered_map<std::string_view, int> uses;
+  for (const std::string& name : shape.names) ++uses[name];
+  for (const int column : free) {
+    if (const std::string_view objection = objection_to(column, shape, summaries[column]);
+        !objection.empty()) {
+      set_aside[objection].push_back(column);
+    } else if (uses[shape.names[column]] > 1) {
+      shape.column(shape.names[column]);  // refuses it, since prediction finds features by name
+    } else {
+      (summaries[column].is_numeric() ? chosen.reals : chosen.categories).push_back(column);
+    }
+  }
+  for (const auto& [objection, columns] : set_aside)
+    notes.push_back(fmt::format("set aside as {}: {}", objection, names_of(columns, shape)));
+  if (!chosen.reals.empty())
+    notes.push_back(fmt::format("{}: {}", counted(std::ssize(chosen.reals), "numeric feature"),
+                                names_of(chosen.reals, shape)));
+  if (!chosen.categories.empty())
+    notes.push_back("features read as categories: " + names_of(chosen.categories, shape));
+}
+
+}  // namespace
+
+std::vector<std::string> expected_names(const ReadOptions& options) {
+  std::vector<std::string> names(kIdNames.begin(), kIdNames.end());
+  names.insert(names.end(), kTargetNames.begin(), kTargetNames.end());
+  names.insert(names.end(), options.targets.begin(), options.targets.end());
+  names.insert(names.end(), {"split", options.id_column, options.split_column});
+  std::erase(names, "");
+  return names;
+}
+
+NodeColumns trained_columns(const TableShape& shape, const TrainedFeatures& trained) {
+  std::unordered_map<std::string, Columns> by_name;
+  for (const int column : all_columns(shape)) by_name[folded(shape.names[column])].push_back(column);
+  NodeColumns columns;
+  std::vector<std::string> absent;
+  const auto find = [&](const std::string& name, Columns& found) {
+    const Columns& matches = by_name[folded(name)];
+    if (matches.empty()) return absent.push_back(name);
+    found.push_back(matches.size() == 1 ? matches[0] : shape.column(name));
+  };
+  const FeatureSpace& space = trained.space;
+  for (const RealColumn& real : space.real_columns) find(real.name, columns.reals);
+  for (const Category& category : space.node_categories) {
+    // Only the stand-in for features has degrees for values: a table's categories are words.
+    const bool stand_in = category.name == "degree" && !category.values.empty() &&
+                          category.values.back() == std::to_string(category.values.size() - 1);
+    if (!stand_in) find(category.name, columns.categories);
+  }
+  if (absent.empty()) return columns;
+  throw InputError(fmt::format("the model takes {} that the table lacks: {}; the columns are {}",
+                               counted(std::ssize(absent), "feature"), listed(absent), listed(shape.names)));
+}
+
+int choose_id_column(const std::filesystem::path& table, const std::filesystem::path& edges,
+                     const TableShape& shape, const ReadOptions& options) {
+  if (!options.id_column.empty()) return shape.column(options.id_column);
+  Columns candidates = all_columns(shape);
+  if (options.trained) {
+    const NodeColumns features = trained_columns(shape, *options.trained);
+    for (const Columns& columns : {features.reals, features.categories})
+      for (const int column : columns) candidates[column] = -1;
+    std::erase(candidates, -1);
+    if (candidates.empty()) throw InputError("every column is a feature, and none holds the nodes' ids");
+  }
+  for (const std::string_view name : kIdNames) {
+    for (const int column : candidates)
+      if (folded(shape.names[column]) == name) return column;
+  }
+  constexpr size_t kMostCandidates = 16;
+  candidates.resize(std::min(candidates.size(), options.trained             ? kMostCandidates
+                                                : shape.starts_with_index() ? 2
+                                                                            : 1));
+  std::error_code unknown;
+  const bool can_peek = candidates.size() > 1 && std::filesystem::is_regular_file(edges, unknown);
+  return can_peek ? column_that_edges_use(candidates, table, edges, shape) : candidates[0];
+}
+
+NodeColumns choose_columns(const TableShape& shape, int id_column, std::span<const ColumnSummary> summaries,
+                           bool class_is_last, const ReadOptions& options, std::vector<std::string>& notes) {
+  std::map<int, std::string_view> roles{{id_column, "the ids"}};
+  const auto assign = [&](int column, std::string_view role) {
+    if (const auto [entry, added] = roles.emplace(column, role); !added) {
+      throw InputError(
+          fmt::format("column {} cannot be both {} and {}; see --id-column, --target, --split-column "
+                      "and --ignore",
+                      in_quotes(shape.names[column]), entry->second, role));
+    }
+    return column;
+  };
+  const auto free = [&] {
+    return those(all_columns(shape), [&](int column) { return !roles.contains(column); });
+  };
+  NodeColumns chosen;
+  for (const std::string& name : options.targets)
+    chosen.targets.push_back(assign(shape.column(name), "a target"));
+  if (!options.split_column.empty()) chosen.split = assign(shape.column(options.split_column), "the split");
+  for (const std::string& name : options.ignored) assign(shape.column(name), "ignored");
+  if (!options.ignored.empty()) notes.push_back("set aside as asked: " + listed(options.ignored));
+
+  for (const int column : free()) {
+    if (chosen.split || folded(shape.names[column]) != "split" || !summaries[column].names_a_part()) continue;
+    chosen.split = assign(column, "the split");
+    notes.push_back(
+        fmt::format("column {} gives a split, and is no feature", in_quotes(shape.names[column])));
+  }
+  if (chosen.targets.empty()) {
+    chosen.targets = {assign(choose_target(free(), shape, summaries, class_is_last), "a target")};
+    notes.push_back("no --target was given, so learning " + names_of(chosen.targets, shape));
+  }
+  choose_features(free(), shape, summaries, chosen, notes);
+  return chosen;
+}
+
+}  // namespace graft
