@@ -14,8 +14,7 @@ namespace {
 
 using Vector = std::vector<double>;
 
-constexpr double kTolerance = 1e-6;  // of a residual, over the width of the wanted part of the spectrum
-constexpr double kRounding = 1e-11;  // the least residual asked for, over the width of all of it
+constexpr double kRounding = 1e-11;  // the least residual asked for, over the width of the spectrum
 constexpr double kGain = 1000;       // of a filter at the largest eigenvalue; more would drown the others
 constexpr double kMargin = 0.25;     // how far a filter passes beyond the wanted part, over its width
 constexpr int kShortRound = 4, kSearchRound = 8, kLongRound = 40;  // restarts
@@ -50,15 +49,18 @@ class Search {
   Eigenpairs run() {
     std::vector<Eigenpair>& found = problem_.known;
     const auto first = std::ssize(found);
-    bool converged = converge(problem_.count, random_vector());
+    bool converged = converge(problem_.count, random_vector(), problem_.upper);
+    // A second vector of an eigenvalue is about as hard to bring out as the first was.
+    const int64_t steps = (problem_.max_products - left_) / filter_.degree;
+    const auto restarts = static_cast<int>(std::clamp<int64_t>(steps / basis(1), kSearchRound, kLongRound));
     while (converged && found.back().value < problem_.upper - tolerance_) {
       if (left_ < filter_.degree * basis(1)) {
         converged = false;
         break;
       }
-      Eigenpair other = std::move(round(1, random_vector(), kSearchRound)[0]);
+      Eigenpair other = std::move(round(1, random_vector(), restarts)[0]);
       if (other.value <= found.back().value + tolerance_) break;
-      converged = converge(1, std::move(other.vector));
+      converged = converge(1, std::move(other.vector), found.back().value);
       std::ranges::stable_sort(found.begin() + first, found.end(), std::greater(), &Eigenpair::value);
       found.pop_back();
     }
@@ -118,11 +120,12 @@ class Search {
     return std::sqrt(dot(residual, residual));
   }
 
-  // Adds `count` pairs to the known ones, and returns whether they converged.
-  bool converge(int count, Vector start) {
+  // Adds `count` pairs to the known ones, and returns whether they converged. The filter goes on passing
+  // all above `wanted`, for the searches that follow.
+  bool converge(int count, Vector start, double wanted) {
     for (int restarts = kShortRound;;) {
       std::vector<Eigenpair> pairs = round(count, std::move(start), restarts);
-      const double least = pairs.back().value;
+      const double least = std::min(pairs.back().value, wanted);
       double top = problem_.known.empty() ? least : problem_.known.front().value, worst = 0;
       for (Eigenpair& pair : pairs) {
         const double residual = measure(pair);
@@ -130,8 +133,10 @@ class Search {
         top = std::max(top, std::min(pair.value + residual, problem_.upper));
       }
       const double reach = std::max(top - least, kRounding * width());
-      tolerance_ = std::max(kTolerance * std::min(reach, least - problem_.lower), kRounding * width());
-      if (worst <= tolerance_ || left_ < 2 * basis(count)) {
+      tolerance_ =
+          std::max(problem_.tolerance * std::min(reach, least - problem_.lower), kRounding * width());
+      // A last round with a weaker filter would undo more than it gained.
+      if (worst <= tolerance_ || left_ < 2 * basis(count) * filter_.degree) {
         std::ranges::stable_sort(pairs, std::greater(), &Eigenpair::value);
         std::ranges::move(pairs, std::back_inserter(problem_.known));
         return worst <= tolerance_;

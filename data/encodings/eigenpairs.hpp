@@ -14,11 +14,12 @@ struct Eigenproblem {
   int count = 0;                 // of pairs wanted
   std::vector<Eigenpair> known;  // the very largest, which are not wanted
   int64_t max_products = 0;      // a few dozen more may be taken
+  double tolerance = 1e-6;       // of a residual, over the width of the wanted part of the spectrum
 };
 
 struct Eigenpairs {
   std::vector<Eigenpair> pairs;  // orthonormal, largest first
-  bool converged = true;         // otherwise they are mixtures of vectors from the top of the spectrum
+  bool converged = true;         // otherwise nearly orthonormal mixtures from the top of the spectrum
 };
 
 Eigenpairs largest_eigenpairs(Eigenproblem problem);

@@ -8,8 +8,8 @@
 
 namespace graft {
 
-// In nodes and adjacency entries. Over less, starting threads for each product costs more than it saves.
-inline constexpr int64_t kWorthThreads = 100'000;
+// In nodes and adjacency entries. Over less, threads that meet after each product mostly wait.
+inline constexpr int64_t kWorthThreads = 1'000'000;
 
 // Calls body(index, threads it may use) for each index.
 void share_threads(int count, int threads, const auto& size_of, const auto& body) {

@@ -17,9 +17,13 @@ namespace {
 // A squared singular value this far below the largest is a rounded zero.
 constexpr double kNegligible = 1e-10;
 
-// Some seconds of one core, or on a huge graph what most real ones need.
+// Under a minute of one core, unless the graph is huge.
 int64_t affordable_products(int64_t nodes, int64_t entries) {
   return std::max<int64_t>(1500, 10'000'000'000 / (4 * nodes + entries));
+}
+
+double affordable_tolerance(int64_t nodes, int64_t entries) {
+  return nodes + entries < 1'000'000 ? 1e-6 : 1e-4;
 }
 
 void for_each_row(int rows, int64_t entries, int threads, const auto& body) {
@@ -88,7 +92,8 @@ bool encode_laplacian(const Part& part, std::vector<Eigenpair> null_vectors, int
                                                .upper = 1,
                                                .count = kLaplacianColumns - column,
                                                .known = std::move(null_vectors),
-                                               .max_products = affordable_products(size, part.entries)});
+                                               .max_products = affordable_products(size, part.entries),
+                                               .tolerance = affordable_tolerance(size, part.entries)});
   for (const Eigenpair& pair : found.pairs) part.store(pair, column++, rows);
   return found.converged;
 }
@@ -151,7 +156,8 @@ bool sparse_svd(const GraphView& graph, int threads, std::span<float> rows) {
                           .lower = 0,
                           .upper = std::ranges::max(row_sums),
                           .count = kSingularPairs,
-                          .max_products = affordable_products(graph.nodes, graph.edges()) / 2});
+                          .max_products = affordable_products(graph.nodes, graph.edges()) / 2,
+                          .tolerance = affordable_tolerance(graph.nodes, graph.edges())});
   for (int column = 0; column < kSingularPairs; ++column) {
     const auto& [squared, u] = found.pairs[column];
     if (squared < kNegligible * found.pairs[0].value) break;

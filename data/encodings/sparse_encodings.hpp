@@ -1,6 +1,6 @@
 // The two spectral encodings of a large graph, from products with its adjacency, which is never copied.
 // Each function fills `rows`, a row per node, which start as zeros. The bits do not depend on `threads`.
-// It returns false if its work ran out first: the vectors are then orthogonal and smooth, but approximate.
+// It returns false if its work ran out first: the vectors are then smooth and finite, but approximate.
 #pragma once
 
 #include <span>

@@ -1,1 +1,1 @@
-target_sources(graft_data_tests PRIVATE node_encodings_test.cpp)
+target_sources(graft_data_tests PRIVATE large_graphs_test.cpp node_encodings_test.cpp)
