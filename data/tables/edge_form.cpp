@@ -53,6 +53,7 @@ std::optional<std::pair<size_t, size_t>> named_ends(const Words& cells) {
 // An unnamed first column is an index, as pandas writes.
 void take_heading(const Words& cells, EdgeForm& form) {
   const auto named = named_ends(cells);
+  if (!named && form.named_columns == cells.size()) return;  // such as units, below the header
   const std::string first = folded(cells[0]);
   const bool index = cells.size() > 2 && (first.empty() || first == "unnamed: 0" || first == "edge id");
   form.source = named ? named->first : size_t{index};
@@ -73,12 +74,12 @@ bool is_heading(std::span<const Words> rows, const EdgeForm& form, const IdRule&
   const Words& cells = rows[0];
   const int ids = ids_in(cells, form, rule);
   if (ids == 2 && (form.numbered || rule.known)) return false;
+  const bool under_header = form.named_columns == cells.size() && !named_ends(cells);
+  if (under_header && (ids > 0 || !form.numbered)) return false;
   if (cells.size() == 1 || cells[0].empty()) return true;
   const auto is_text = [](const std::string& cell) { return !cell.empty() && !plain_number(cell); };
   if (form.numbered) return std::ranges::any_of(cells | std::views::take(2), is_text);
   if (named_ends(cells)) return true;
-  const bool under_header = form.named_columns == cells.size();
-  if (under_header) return false;
   // Without a table any words could be ids, so a title is known by the header below it, or by its length.
   if (rule.known) return ids == 0;
   const auto is_header = [&](const Words& row) {

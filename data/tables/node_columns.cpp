@@ -21,6 +21,7 @@ constexpr std::array<std::string_view, 9> kIdNames{"node id", "nodeid", "id",   
 constexpr std::array<std::string_view, 8> kTargetNames{
     "label", "labels", "class", "target", "class label", "node label", "node class", "ground truth"};
 constexpr std::array<std::string_view, 4> kMaskNames{"train mask", "val mask", "valid mask", "test mask"};
+constexpr size_t kMostListedFeatures = 30;
 
 using Columns = std::vector<int>;
 
@@ -129,9 +130,12 @@ void choose_features(const Columns& free, const TableShape& shape, std::span<con
   }
   for (const auto& [objection, columns] : set_aside)
     notes.push_back(fmt::format("set aside as {}: {}", objection, names_of(columns, shape)));
-  if (!chosen.reals.empty())
-    notes.push_back(fmt::format("{}: {}", counted(std::ssize(chosen.reals), "numeric feature"),
-                                names_of(chosen.reals, shape)));
+  if (const Columns& reals = chosen.reals; reals.size() > kMostListedFeatures) {
+    notes.push_back(fmt::format("{} numeric features, from {} to {}", reals.size(),
+                                in_quotes(shape.names[reals.front()]), in_quotes(shape.names[reals.back()])));
+  } else if (!reals.empty()) {
+    notes.push_back("numeric features: " + names_of(reals, shape));
+  }
   if (!chosen.categories.empty())
     notes.push_back("features read as categories: " + names_of(chosen.categories, shape));
 }

@@ -79,6 +79,7 @@ TEST_CASE("one edge list, saved in many ways") {
   for (const std::string text : {
            "10 20\n20\t30\n40  20",
            "# comment\nTable 1\n\nFrom;To;Weight\r\n10;20;0,5\r\n;;\r\n\"20\";\"30\";1\r\n40;20;1\r\n",
+           "kind,source,target\ntext,int,int\nx,10,20\nx,20,30\nx,40,20\n",
            ",0,1\n0,10,20\n1,20,30\n2,40,20\n",
            "kind|Target ID|Source ID\nx y|10|20\nx|20|30\nx|40|20\n",
            "1.0e+01 2.0e+01\n20.0 30.0\n040 20\n20 10\n10 10\n",
@@ -87,6 +88,7 @@ TEST_CASE("one edge list, saved in many ways") {
     CAPTURE(text);
     check_as_clean(read_texts(kNodes, text));
   }
+  CHECK(mentions(read_texts(kNodes, "from,to\nn/a,20\n10,20\n").notes, "\"n/a\", in 1 row (line 2)"));
   CHECK(mentions(read_texts(kNodes, "10,20,0.5\n").notes, "no weights"));
   CHECK(adjacency_of(read_texts(kNodes, kEdges, {.directed = true})) == "|0 3|1||");
 }
