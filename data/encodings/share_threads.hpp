@@ -1,15 +1,12 @@
 // Threads for items of very different sizes: small items run side by side, and large ones one at a time.
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
+#include "data/encodings/sparse_encodings.hpp"
 #include "data/parallel_for.hpp"
 
 namespace graft {
-
-// In nodes and adjacency entries. Over less, threads that meet after each product mostly wait.
-inline constexpr int64_t kWorthThreads = 1'000'000;
 
 // Calls body(index, threads it may use) for each index.
 void share_threads(int count, int threads, const auto& size_of, const auto& body) {

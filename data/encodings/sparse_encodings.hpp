@@ -3,6 +3,7 @@
 // It returns false if its work ran out first: the vectors are then smooth and finite, but approximate.
 #pragma once
 
+#include <cstdint>
 #include <span>
 
 #include "data/graph_set.hpp"
@@ -10,6 +11,8 @@
 namespace graft {
 
 inline constexpr int kFewestSparseNodes = 200;  // for fewer, dense algebra is as quick
+// In nodes and adjacency entries. Over less, threads that meet after each product mostly wait.
+inline constexpr int64_t kWorthThreads = 1'000'000;
 
 // For at least kFewestSparseNodes.
 bool sparse_laplacian(const AdjacencyView& undirected, int threads, std::span<float> rows);

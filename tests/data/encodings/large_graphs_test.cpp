@@ -9,7 +9,6 @@
 
 #include "data/encodings/eigenpairs.hpp"
 #include "data/encodings/node_encodings.hpp"
-#include "data/encodings/share_threads.hpp"
 #include "data/encodings/sparse_encodings.hpp"
 #include "data/encodings/walk_returns.hpp"
 #include "data/random.hpp"
