@@ -2,12 +2,47 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "data/input_error.hpp"
 #include "data/line_tally.hpp"
 #include "data/tables/edge_lines.hpp"
 
 namespace graft {
 namespace {
+
+// Lines are read a block ahead of their look-up, so that a large table's cache misses overlap.
+class EdgesAhead {
+ public:
+  struct Entry {
+    int64_t line = 0;
+    std::string source, target;
+  };
+
+  EdgesAhead(EdgeLines& lines, const NodeIds& ids) : lines_(lines), ids_(ids) {}
+
+  const Entry* next() {
+    if (given_ == filled_) refill();
+    return given_ < filled_ ? &block_[given_++] : nullptr;
+  }
+
+ private:
+  void refill() {
+    for (given_ = filled_ = 0; filled_ < block_.size();) {
+      const std::optional<EdgeLine> edge = lines_.next();
+      if (!edge) return;
+      Entry& entry = block_[filled_++];
+      entry.line = edge->line;
+      ids_.prefetch(entry.source = edge->source);
+      ids_.prefetch(entry.target = edge->target);
+    }
+  }
+
+  EdgeLines& lines_;
+  const NodeIds& ids_;
+  std::array<Entry, 32> block_;
+  size_t filled_ = 0, given_ = 0;
+};
 
 // The id, with the likely reason why the table lacks it.
 std::string explained(const std::string& id, const NodeIds& ids) {
@@ -40,10 +75,10 @@ std::vector<Edge> read_edges(const std::filesystem::path& path, const NodeIds& i
   std::vector<Edge> edges;
   LineTally unknown, respelled;
   std::string first_unknown, first_respelled;
-  while (const std::optional<EdgeLine> edge = lines.next()) {
+  for (EdgesAhead ahead(lines, ids); const EdgesAhead::Entry* edge = ahead.next();) {
     const auto source = ids.find(edge->source), target = ids.find(edge->target);
     if (!source || !target) {
-      if (unknown.empty()) first_unknown = explained(std::string(source ? edge->target : edge->source), ids);
+      if (unknown.empty()) first_unknown = explained(source ? edge->target : edge->source, ids);
       unknown.add(edge->line);
       continue;
     }

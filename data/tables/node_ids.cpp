@@ -85,4 +85,6 @@ std::optional<NodeIds::Match> NodeIds::find(std::string_view id) const {
   return std::nullopt;
 }
 
+void NodeIds::prefetch(std::string_view id) const { __builtin_prefetch(&slots_[home_of(slot_for(id).key)]); }
+
 }  // namespace graft

@@ -22,6 +22,8 @@ class NodeIds {
   // An id spelled exactly so comes first. Another spelling counts only if it leaves no doubt.
   std::optional<Match> find(std::string_view id) const;
 
+  void prefetch(std::string_view id) const;  // ahead of find()
+
   int size() const { return static_cast<int>(ids_.size()); }
   bool all_whole_numbers() const { return all_whole_numbers_; }
   const Cells& cells() const& { return ids_; }
