@@ -28,7 +28,7 @@ struct NodeRows {
   int64_t columns = 0;
 };
 
-// The cells between the first and the last: every feature, or the columns of those that are 1.
+// The cells between the number and the label: every feature, or the columns of those that are 1.
 void add_features(NumberFile& file, bool lists_columns, NodeRows& rows) {
   SparseMatrix& features = rows.features;
   for (size_t cell = 1; cell + 1 < file.width(); ++cell) {
@@ -57,6 +57,11 @@ NodeRows read_node_rows(NumberFile& file, const ReadOptions& options) {
   bool lists_columns = false;
   for (size_t width = 0; file.next();) {
     if (file.rows() == 1) {
+      // Were it read on, each label would be taken for a feature.
+      if (!file.heading().empty() &&
+          std::string_view(",;\t").find(file.heading().back()) != std::string_view::npos &&
+          file.text(file.width() - 1).empty())
+        file.refuse_line("ends in an empty cell, as does the header; remove the columns after the label");
       lists_columns = folded(file.heading()).find("feature amount") != std::string::npos;
       width = file.width();
     }

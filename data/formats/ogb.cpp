@@ -31,6 +31,12 @@ class OgbReader {
     return {files_.take(key, dataset_), dataset_.notes, {.decimal_commas = decimal_commas_}};
   }
 
+  size_t first_row_width(const std::filesystem::path& path) const {
+    std::vector<std::string> notes;
+    NumberFile file(path, notes, {.decimal_commas = decimal_commas_});
+    return file.next() ? file.width() : 0;
+  }
+
   void read_node_counts();
   void read_edge_counts();
   void read_edges();
@@ -99,21 +105,24 @@ void OgbReader::read_node_features() {
         files_.path().string(), nodes_, counted(edges_, "edge")));
   }
   NumberFile file = open("node_feat");
-  if (options_.trained && options_.trained->schema.node_dense > 0) {
-    raw_.reals = read_reals(file, nodes_, "node");
-    return;
+  if (options_.trained) {
+    // The model says what the columns are, however their numbers are written.
+    const FeatureSchema& schema = options_.trained->schema;
+    const size_t width = first_row_width(dataset_.files.back());
+    if (schema.node_dense > 0 && std::cmp_equal(width, schema.node_dense)) {
+      raw_.reals = read_reals(file, nodes_, "node");
+      return;
+    }
+    if (width == schema.node_vocab.size()) {
+      raw_.node_categories = read_categories(file, nodes_, "node");
+      return;
+    }
   }
   auto [categories, reals, all_whole] = read_as_written(file, nodes_, "node");
-  if (!options_.trained && !categories.empty() &&
-      !values_are_codes(categories, molecule_schema().node_vocab)) {
+  if (!categories.empty() && !values_are_codes(categories, molecule_schema().node_vocab)) {
     dataset_.notes.emplace_back(
         "the nodes' features are integers, and taken for categories; amounts need a decimal point");
   } else if (categories.empty() && all_whole && std::cmp_less_equal(reals.columns(), kMaxCategoryColumns)) {
-    if (options_.trained) {
-      NumberFile again(dataset_.files.back(), dataset_.notes, {.decimal_commas = decimal_commas_});
-      raw_.node_categories = read_categories(again, nodes_, "node");
-      return;
-    }
     dataset_.notes.emplace_back(
         "the nodes' features have decimal points, and are taken for amounts; categories have none");
   }
