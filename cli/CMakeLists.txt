@@ -2,8 +2,9 @@ find_package(CLI11 REQUIRED)
 
 # Apart from the CUDA backend, so that the tests can link it with an emulated one.
 add_library(graft_cli OBJECT
-  bench.cpp bench_report.cpp check.cpp command.cpp console.cpp data_settings.cpp device.cpp experiment.cpp
-  inspect.cpp main.cpp predict.cpp profile.cpp run_folder.cpp run_settings.cpp search.cpp train.cpp)
+  bench.cpp bench_report.cpp check.cpp command.cpp config_file.cpp console.cpp data_settings.cpp device.cpp
+  experiment.cpp inspect.cpp main.cpp predict.cpp profile.cpp run_folder.cpp run_settings.cpp search.cpp
+  split_settings.cpp train.cpp)
 target_compile_definitions(graft_cli PRIVATE GRAFT_VERSION="${PROJECT_VERSION}"
   GRAFT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_options(graft_cli PRIVATE -O1)  # nothing here is hot, and its libraries compile slowly

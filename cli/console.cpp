@@ -16,13 +16,14 @@ constexpr const char* kClearLine = "\r\033[K";
 void note(std::string_view text) { fmt::print(stderr, "{}\n", text); }
 
 void report(const std::string& file, std::span<const std::string> notes, std::span<const RowProblem> skipped,
-            std::string_view full_list) {
-  for (const auto& [line, reason] : skipped.first(std::min(skipped.size(), kRowsListed))) {
+            std::string_view full_list, size_t total) {
+  const size_t listed = std::min(skipped.size(), kRowsListed);
+  total = std::max(total, skipped.size());
+  for (const auto& [line, reason] : skipped.first(listed)) {
     note(fmt::format("{}: line {} cannot be used: {}", file, line, reason));
   }
-  if (skipped.size() > kRowsListed) {
-    note(fmt::format("{}: nor can {} more rows; {} has them all", file, skipped.size() - kRowsListed,
-                     full_list));
+  if (listed > 0 && total > listed) {
+    note(fmt::format("{}: nor can {} more rows; {} has them all", file, total - listed, full_list));
   }
   for (const std::string& text : notes) note(fmt::format("{}: {}", file, text));
 }
@@ -38,23 +39,26 @@ std::string duration(double seconds) {
   return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
-Progress::Progress(std::string label, int64_t total_steps)
-    : label_(std::move(label)), total_steps_(total_steps), terminal_(isatty(STDERR_FILENO) != 0) {}
+Progress::Progress(std::string label, int64_t total_steps, const char* unit)
+    : label_(std::move(label)),
+      unit_(unit),
+      total_steps_(total_steps),
+      terminal_(isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (terminal_) std::fputs(kClearLine, stderr);
 }
 
-void Progress::step(int graphs) {
-  ++steps_;
-  graphs_ += graphs;
+void Progress::step(int examples, int steps) {
+  steps_ += steps;
+  examples_ += examples;
   const double now = seconds();
   if (now - shown_at_ < (terminal_ ? 0.2 : kSecondsPerLogLine)) return;
   shown_at_ = now;
   const double done = static_cast<double>(steps_) / static_cast<double>(total_steps_);
   const std::string line =
-      fmt::format("{}: {:.0f}%, {:.0f} graphs/s, {} left{}", label_, 100 * done,
-                  static_cast<double>(graphs_) / now, duration(now / done - now), detail_);
+      fmt::format("{}: {:.0f}%, {:.0f} {}/s, {} left{}", label_, 100 * done,
+                  static_cast<double>(examples_) / now, unit_, duration(now / done - now), detail_);
   // On a terminal, wrapping is off while the line is written, so that the next one replaces all of it.
   if (terminal_) fmt::print(stderr, "{}\033[?7l{}\033[?7h", kClearLine, line);
   if (!terminal_) note(line);

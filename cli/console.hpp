@@ -14,8 +14,9 @@ inline constexpr double kSecondsPerLogLine = 5;
 
 void note(std::string_view text);
 // The file's notes, and the first of the rows that could not be used; `full_list` says where the rest are.
+// `total` is how many there are, if `skipped` has only the first.
 void report(const std::string& file, std::span<const std::string> notes,
-            std::span<const RowProblem> skipped = {}, std::string_view full_list = {});
+            std::span<const RowProblem> skipped = {}, std::string_view full_list = {}, size_t total = 0);
 
 std::string figure(std::optional<double> score);  // "undefined" where it is
 std::string duration(double seconds);
@@ -33,20 +34,21 @@ class Stopwatch {
 // A line that a terminal shows in place. A log gets one every few seconds.
 class Progress {
  public:
-  Progress(std::string label, int64_t total_steps);
+  Progress(std::string label, int64_t total_steps, const char* unit);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
 
-  void step(int graphs);
+  void step(int examples, int steps = 1);
   void set_detail(std::string detail) { detail_ = std::move(detail); }
 
-  int64_t graphs() const { return graphs_; }
+  int64_t examples() const { return examples_; }
   double seconds() const { return watch_.seconds(); }
 
  private:
   std::string label_, detail_;
-  int64_t total_steps_, steps_ = 0, graphs_ = 0;
+  const char* unit_;
+  int64_t total_steps_, steps_ = 0, examples_ = 0;
   bool terminal_;
   double shown_at_ = 0;
   Stopwatch watch_;

@@ -2,19 +2,26 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "data/dataset.hpp"
+#include "data/read_options.hpp"
 
 namespace graft::cli {
 
 struct DataSettings {
+  // DATA, and where its graphs and features are.
+  void declare_graphs(Command& command);
+  // Those, and its labels and its own split.
   void declare(Command& command);
-  // Leaves here what the file settled.
-  Dataset read(int threads);
 
-  std::string path;
-  std::vector<std::string> targets;
-  std::string task;
-  std::string smiles_column, preferred_smiles_column;
+  ReadOptions options(int threads) const;
+  // Leaves here what the data settled.
+  Dataset read(int threads);
+  // So that a config works from any folder.
+  void make_paths_absolute();
+
+  std::string path, format, edges;
+  std::string smiles_column, preferred_smiles_column, id_column;
+  std::vector<std::string> targets, ignored;
+  std::string task, direction, split_column, split_file;
 };
 
 }  // namespace graft::cli

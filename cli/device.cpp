@@ -48,4 +48,20 @@ int DeviceSettings::probe_chunk(int asked) const {
   return asked > 0 ? asked : kind == "cuda" ? kGpuProbeChunk : (threads + 1) / 2 * 2;
 }
 
+void DeviceSettings::declare_cache(Command& command) {
+  command.text("--cache", cache,
+               "The folder for a large graph's encodings, or none (default: ~/.cache/graft)");
+}
+
+EncodingOptions DeviceSettings::encoding_options() const {
+  std::filesystem::path folder = cache == "none" ? "" : cache;
+  const char *shared = std::getenv("XDG_CACHE_HOME"), *home = std::getenv("HOME");
+  if (cache.empty() && shared != nullptr && *shared != '\0') {
+    folder = std::filesystem::path(shared) / "graft";
+  } else if (cache.empty() && home != nullptr) {
+    folder = std::filesystem::path(home) / ".cache" / "graft";
+  }
+  return {threads, folder, note};
+}
+
 }  // namespace graft::cli

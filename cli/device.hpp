@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "kernels/backend.hpp"
+#include "engine/inference.hpp"
 
 namespace graft::cli {
 
@@ -11,13 +11,16 @@ struct DeviceSettings {
 
   void declare(Command& command);
   void declare_threads(Command& command);
+  void declare_cache(Command& command);
   void declare_precision(Command& command);
   // Says which device it took and, if "auto" led to the CPU, why. Leaves that device in `kind`.
   // Throws InputError for fp16 on the CPU.
   std::unique_ptr<Backend> open();
   // Once open: `asked`, or the device's default for 0. Throws InputError for an odd one.
   int probe_chunk(int asked) const;
+  EncodingOptions encoding_options() const;
 
+  std::string cache;
   std::string kind = "auto";
   std::string precision = "fp32";
   int threads;

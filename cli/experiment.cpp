@@ -4,7 +4,9 @@
 
 #include <cmath>
 
+#include "cli/config_file.hpp"
 #include "cli/profile.hpp"
+#include "data/cell_text.hpp"
 #include "engine/names.hpp"
 
 namespace graft::cli {
@@ -12,18 +14,35 @@ namespace {
 
 constexpr int kResultFormat = 1;
 
+std::string extent_of(const Dataset& dataset) {
+  const GraphSet& graphs = dataset.graphs;
+  if (dataset.format == Format::smiles)
+    return fmt::format("{} molecules ({} rows skipped)", graphs.size(), dataset.skipped.size());
+  return fmt::format("{}, {} and {}", counted(graphs.size(), "graph"), counted(graphs.nodes(), "node"),
+                     counted(graphs.undirected_edges(), "edge"));
+}
+
 Dataset read_and_report(RunSettings& settings) {
   Dataset dataset = settings.data.read(settings.device.threads);
   report(settings.data.path, dataset.notes, dataset.skipped, "graft inspect");
-  note(fmt::format("data: {} molecules ({} rows skipped); {} on {}", dataset.graphs.size(),
-                   dataset.skipped.size(), settings.data.task, fmt::join(settings.data.targets, ", ")));
+  if (dataset.targets.empty()) {
+    const bool edges_alone = dataset.format == Format::edge_list;
+    throw InputError(
+        fmt::format("{}: there are no labels to learn{}", settings.data.path,
+                    edges_alone ? "; give a table of nodes as DATA, and this with --edges" : ""));
+  }
+  note(fmt::format("data: {}; {} on {}{}", extent_of(dataset), settings.data.task,
+                   fmt::join(settings.data.targets, ", "),
+                   dataset.level == Level::graph ? "" : ", of nodes"));
   return dataset;
 }
 
-Metric resolve(RunSettings& settings, Task task) {
-  settings.resolve(task);
-  return main_metric(from_name<LossKind>(settings.loss));
+Metric resolve(RunSettings& settings, const Dataset& dataset) {
+  settings.resolve(dataset);
+  return from_name<Metric>(settings.metric);
 }
+
+const char* examples_of(const Dataset& dataset) { return dataset.level == Level::node ? "nodes" : "graphs"; }
 
 Json all_metrics(const Scores& scores) {
   Json values;
@@ -87,31 +106,36 @@ Experiment::Experiment(RunSettings& settings)
       folder_(settings),
       backend_(settings.device.open()),
       dataset_(read_and_report(settings)),
-      metric_(resolve(settings, dataset_.task)) {
+      metric_(resolve(settings, dataset_)) {
+  folder_.spare(dataset_.files);
   if (settings.profile) backend_ = std::make_unique<ProfiledBackend>(std::move(backend_));
   folder_.create();
 }
 
 const Split& Experiment::split(int64_t seed) {
-  const auto kind = from_name<SplitKind>(settings_.split);
-  if (split_ && kind == SplitKind::scaffold) return *split_;  // it is slow, and the same for every seed
+  const SplitRule rule = settings_.split.rule();
+  if (split_ && rule.kind == SplitKind::scaffold) return *split_;  // it is slow, and the same for every seed
   split_ = naming_file(settings_.data.path,
-                       [&] { return make_split(dataset_, kind, seed, settings_.device.threads); });
-  report(settings_.split + " split", split_->notes);
+                       [&] { return make_split(dataset_, rule, seed, settings_.device.threads); });
+  report(settings_.split.kind + " split", split_->notes);
   return *split_;
 }
 
 Training Experiment::train(const std::string& label, const TrainingJob& job, const Split& split) {
-  add_encodings(dataset_.graphs, encodings_of(job.model.architecture), settings_.device.threads, encodings_);
+  // This refuses a graph that is too large before it is encoded.
+  naming_file(settings_.data.path,
+              [&] { return batch_limits(job.model, dataset_.graphs, {job.schedule.batch_size, true}); });
+  add_encodings(dataset_.graphs, dataset_.level, job.model.architecture, settings_.device.encoding_options(),
+                encodings_);
   Training training{std::make_unique<Trainer>(*backend_, dataset_, encodings_, split, job)};
-  Progress progress(label, training.trainer->total_steps());
+  Progress progress(label, training.trainer->total_steps(), examples_of(dataset_));
   while (!training.trainer->finished()) {
-    const Epoch epoch = training.trainer->train_epoch([&](int graphs) { progress.step(graphs); });
+    const Epoch epoch = training.trainer->train_epoch([&](int examples) { progress.step(examples); });
     training.history.push_back({epoch, progress.seconds()});
     progress.set_detail(fmt::format("; epoch {}: loss {}, valid {} {}", epoch.number, figure(epoch.loss),
                                     to_string(metric_), figure(epoch.valid.metrics.at(metric_).value)));
   }
-  training.graphs_per_second = static_cast<double>(progress.graphs()) / progress.seconds();
+  training.graphs_per_second = static_cast<double>(progress.examples()) / progress.seconds();
   return training;
 }
 
@@ -120,7 +144,11 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
   const std::string label = fmt::format("seed {}", seed);
   const auto [trainer, history, rate] = train(label, job, split);
   const Epoch& best = trainer->best_epoch();
-  const Scores test = trainer->test();
+  const Scores test = [&, &trained = *trainer] {
+    Progress progress(label + ", test", std::ssize(split.test), examples_of(dataset_));
+    return trained.test([&](int examples) { progress.step(examples, examples); });
+  }();
+  sampling_seconds_ += trainer->runner().sampling_seconds();
   const Score valid_score = best.valid.metrics.at(metric_), test_score = test.metrics.at(metric_);
 
   set_model(config, job.model);
@@ -130,8 +158,9 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
   const auto show = [&](const Score& score) {
     return figure(score.value) + coverage(score.targets, score.targets, dataset_.targets.size());
   };
-  note(fmt::format("{}: valid {} {} at epoch {} of {}, test {}; {:.0f} graphs/s", label, to_string(metric_),
-                   show(valid_score), best.number, history.size(), show(test_score), rate));
+  note(fmt::format("{}: valid {} {} at epoch {} of {}, test {}; {:.0f} {}/s", label, to_string(metric_),
+                   show(valid_score), best.number, history.size(), show(test_score), rate,
+                   examples_of(dataset_)));
   if (!valid_score.value) {
     note(trainer->merit() ? "the validation part lacks a class, so cross-entropy chose the epoch"
                           : "the validation part has no label, so the last epoch was kept");
@@ -155,16 +184,18 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
                                  {"epochs", history.size()},
                                  {"skipped_steps", skipped_steps},
                                  {"train_seconds", history.back().seconds},
-                                 {"graphs_per_second", rate}});
+                                 {"graphs_per_second", rate},
+                                 {"device_bytes", trainer->runner().planned_bytes()}});
 }
 
-void Experiment::finish() {
+void Experiment::finish(const std::string& model) {
   const size_t targets = dataset_.targets.size();
   const Summary valid = summarise(runs_, "valid", targets), test = summarise(runs_, "test", targets);
   const std::string architecture = runs_[0]["arch"];
   const double seconds = watch_.seconds();
   Json result{{"format_version", kResultFormat},
               {"arch", architecture},
+              {"model", model.empty() ? Json() : Json(model)},
               {"device", backend_->kind()},
               {"hardware", backend_->description()},
               {"precision", settings_.device.precision},
@@ -176,17 +207,23 @@ void Experiment::finish() {
               {"seconds", seconds},
               {"task", settings_.data.task},
               {"targets", settings_.data.targets},
+              {"level", name_of(dataset_.level)},
+              {"split", settings_.split.kind},
               {"graphs", dataset_.graphs.size()},
               {"skipped", dataset_.skipped.size()},
               {"graft_version", GRAFT_VERSION},
               {"runs", runs_}};
   const auto* profiled = dynamic_cast<const ProfiledBackend*>(backend_.get());
-  if (profiled != nullptr) result["profile"] = profile_json(profiled->times());
+  const std::vector<OperationTime> times = profiled != nullptr
+                                               ? with_sampling(profiled->times(), sampling_seconds_)
+                                               : std::vector<OperationTime>();
+  if (profiled != nullptr) result["profile"] = profile_json(times);
   folder_.write_result(result);
+  if (!model.empty()) fmt::print("model  {}\n", model);
   fmt::print("arch   {}\nmetric {}\nvalid  {}\ntest   {}\ntime   {}\nfolder {}\n", architecture,
              to_string(metric_), describe(valid, settings_.repeat), describe(test, settings_.repeat),
              duration(seconds), folder_.root().string());
-  if (profiled != nullptr) print_profile(profiled->times());
+  if (profiled != nullptr) print_profile(times);
 }
 
 }  // namespace graft::cli

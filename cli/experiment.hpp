@@ -21,6 +21,7 @@ class Experiment {
   explicit Experiment(RunSettings& settings);
 
   RunFolder& folder() { return folder_; }
+  const Dataset& dataset() const { return dataset_; }
   Metric metric() const { return metric_; }
 
   // Valid until the next call.
@@ -28,8 +29,8 @@ class Experiment {
   Training train(const std::string& label, const TrainingJob& job, const Split& split);
   // Trains a seed's model, tests it once and writes its files. Returns its entry in result.json.
   Json& train_and_keep(const TrainingJob& job, const Split& split, Json config);
-  // Writes result.json, and prints the scores.
-  void finish();
+  // Writes result.json, and prints the scores. `model` is the name that the genes were chosen by, if any.
+  void finish(const std::string& model = {});
 
  private:
   Stopwatch watch_;
@@ -40,6 +41,7 @@ class Experiment {
   Metric metric_;
   NodeEncodings encodings_;
   std::optional<Split> split_;
+  double sampling_seconds_ = 0;
   Json runs_ = Json::array();
 };
 

@@ -8,6 +8,7 @@
 #include "cli/device.hpp"
 #include "cli/run_folder.hpp"
 #include "cli/subcommands.hpp"
+#include "engine/names.hpp"
 
 namespace graft::cli {
 namespace {
@@ -24,8 +25,9 @@ Json describe_target(const Dataset& dataset, size_t column) {
   for (size_t at = column; at < dataset.labels.size(); at += dataset.targets.size()) {
     if (!std::isnan(dataset.labels[at])) labels.push_back(dataset.labels[at]);
   }
-  Json text{
-      {"name", target.name}, {"labelled", labels.size()}, {"missing", dataset.graphs.size() - labels.size()}};
+  Json text{{"name", target.name},
+            {"labelled", labels.size()},
+            {"missing", dataset.label_rows() - std::ssize(labels)}};
   if (dataset.task != Task::regression) {
     std::vector<int64_t> counts(target.classes.size());
     for (const double label : labels) ++counts[static_cast<size_t>(label)];
@@ -39,29 +41,77 @@ Json describe_target(const Dataset& dataset, size_t column) {
   return text;
 }
 
+int64_t count_components(const GraphView& graph) {
+  std::vector<bool> reached(graph.nodes);
+  std::vector<int> pending;
+  int64_t components = 0;
+  const auto reach = [&](int node) {
+    if (!reached[node]) pending.push_back(node);
+    reached[node] = true;
+  };
+  for (int start = 0; start < graph.nodes; ++start) {
+    components += reached[start] ? 0 : 1;
+    for (reach(start); !pending.empty();) {
+      const std::span<const int32_t> row = graph.undirected.row(pending.back());
+      pending.pop_back();
+      std::ranges::for_each(row, reach);
+    }
+  }
+  return components;
+}
+
+Json describe_features(const Dataset& dataset) {
+  const FeatureSchema& schema = dataset.graphs.schema();
+  const auto values = [](std::vector<int> vocab, const std::vector<Category>& categories) {
+    for (size_t column = 0; column < categories.size(); ++column)
+      vocab[column] = static_cast<int>(categories[column].values.size());
+    return vocab;
+  };
+  return {{"real", schema.node_dense},
+          {"sparse", schema.sparse},
+          {"node_categories", values(schema.node_vocab, dataset.features.node_categories)},
+          {"edge_categories", values(schema.edge_vocab, dataset.features.edge_categories)}};
+}
+
 Json describe(const Dataset& dataset, const DataSettings& settings) {
   int largest = 0;
-  for (int graph = 0; graph < dataset.graphs.size(); ++graph)
+  int64_t components = 0, directed_edges = 0;
+  for (int graph = 0; graph < dataset.graphs.size(); ++graph) {
     largest = std::max(largest, dataset.graphs[graph].nodes);
-  Json labels = Json::array(), skipped = Json::array();
+    components += count_components(dataset.graphs[graph]);
+    directed_edges += dataset.graphs[graph].edges();
+  }
+  Json labels = Json::array(), skipped = Json::array(), splits = Json::array();
+  for (const Split& split : dataset.given_splits)
+    splits.push_back(
+        {{"train", split.train.size()}, {"valid", split.valid.size()}, {"test", split.test.size()}});
   for (size_t column = 0; column < dataset.targets.size(); ++column)
     labels.push_back(describe_target(dataset, column));
   for (const auto& [line, reason] : dataset.skipped) skipped.push_back({{"line", line}, {"reason", reason}});
-  return {{"graphs", dataset.graphs.size()},
+  const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"format", name_of(dataset.format)},
+          {"graphs", dataset.graphs.size()},
           {"nodes", dataset.graphs.nodes()},
           {"edges", dataset.graphs.undirected_edges()},
+          {"directed_edges", directed_edges},
+          {"components", components},
           {"largest_graph", largest},
           {"skipped", dataset.skipped.size()},
-          {"task", settings.task},
+          {"features", describe_features(dataset)},
+          {"level", name_of(dataset.level)},
+          {"task", dataset.targets.empty() ? Json() : Json(settings.task)},
           {"targets", settings.targets},
-          {"smiles_column", settings.smiles_column},
+          {"smiles_column", text_or_null(settings.smiles_column)},
+          {"splits", splits},
           {"labels", labels},
           {"skipped_rows", skipped},
           {"notes", dataset.notes}};
 }
 
 void print(const Json& text) {
-  for (const char* key : {"graphs", "nodes", "edges", "largest_graph", "skipped", "task", "smiles_column"}) {
+  for (const char* key : {"format", "graphs", "nodes", "edges", "components", "largest_graph", "skipped",
+                          "features", "level", "task", "smiles_column"}) {
+    if (text[key].is_null()) continue;
     fmt::print("{:14} {}\n", key, text[key].is_string() ? text[key].get<std::string>() : text[key].dump());
   }
   for (const Json& target : text["labels"]) {
@@ -75,6 +125,9 @@ void print(const Json& text) {
     fmt::print("{:14} {}: {} labelled, {} missing{}\n", "target", target["name"].get<std::string>(),
                target["labelled"].dump(), target["missing"].dump(), values);
   }
+  for (const Json& split : text["splits"])
+    fmt::print("{:14} {} / {} / {}\n", "split", split["train"].dump(), split["valid"].dump(),
+               split["test"].dump());
   for (const Json& row : text["skipped_rows"])
     fmt::print("line {} cannot be used: {}\n", row["line"].dump(), row["reason"].get<std::string>());
   for (const Json& line : text["notes"]) fmt::print("note: {}\n", line.get<std::string>());

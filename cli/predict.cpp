@@ -1,12 +1,15 @@
-// graft predict: one output row for each row of a table of SMILES.
+// graft predict: one output row for each molecule, graph or node.
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
+#include "cli/data_settings.hpp"
 #include "cli/device.hpp"
 #include "cli/subcommands.hpp"
 #include "data/input_error.hpp"
+#include "data/molecules.hpp"
 #include "data/prediction_table.hpp"
-#include "engine/checkpoint.hpp"
+#include "data/read_dataset.hpp"
+#include "engine/inference.hpp"
 
 namespace graft::cli {
 namespace {
@@ -14,10 +17,62 @@ namespace {
 namespace fs = std::filesystem;
 
 struct PredictSettings {
-  std::string model, data, out, smiles_column;
+  std::string model, out;
+  DataSettings data;
   int batch_size = 64;
   DeviceSettings device;
 };
+
+PredictionReport predict_molecules(const PredictionRequest& request, const Checkpoint& checkpoint,
+                                   Backend& backend, const PredictSettings& settings) {
+  if (checkpoint.config.schema != molecule_schema() || checkpoint.level != Level::graph) {
+    throw InputError(settings.data.path +
+                     ": this is taken for a table of SMILES, and the model was not trained on "
+                     "molecules; for a table of nodes, give --edges");
+  }
+  const Stopwatch watch;
+  int64_t molecules = 0;
+  double shown_at = 0;
+  return write_predictions(request, [&](const GraphSet& graphs) {
+    std::vector<double> values =
+        TrainedModel(backend, checkpoint, graphs, settings.batch_size, {request.threads}).predict_all();
+    molecules += graphs.size();
+    if (watch.seconds() - shown_at >= kSecondsPerLogLine) {
+      shown_at = watch.seconds();
+      note(
+          fmt::format("{} molecules, {:.0f} a second", molecules, static_cast<double>(molecules) / shown_at));
+    }
+    return values;
+  });
+}
+
+// Without labels, a file need not say whether its graphs or its nodes are to be scored. The model does.
+void set_level(Level level, Dataset& dataset) {
+  if ((dataset.level == Level::node) != (level == Level::node)) {
+    dataset.ids = {};
+    dataset.input_rows = nullptr;
+  }
+  dataset.level = level;
+}
+
+PredictionReport predict_graphs(const PredictionRequest& request, const Checkpoint& checkpoint,
+                                Backend& backend, const PredictSettings& settings, ReadOptions options) {
+  options.trained = {checkpoint.config.schema, checkpoint.features};
+  Dataset dataset = read_dataset(request.input, options);
+  report(settings.data.path, dataset.notes);
+  check_prediction_path(request.output, dataset.files);
+  set_level(checkpoint.level, dataset);
+  const auto model = naming_file(request.input, [&] {
+    return std::make_unique<TrainedModel>(backend, checkpoint, dataset.graphs, settings.batch_size,
+                                          settings.device.encoding_options());
+  });
+  Progress progress("predict", dataset.examples(), dataset.level == Level::node ? "nodes" : "graphs");
+  return write_predictions(request, dataset, [&](std::span<const int> examples) {
+    std::vector<double> values = model->predict(examples);
+    progress.step(static_cast<int>(examples.size()), static_cast<int>(examples.size()));
+    return values;
+  });
+}
 
 void run_predict(PredictSettings& settings) {
   const fs::path model = fs::is_directory(settings.model) ? fs::path(settings.model) / "model.safetensors"
@@ -31,28 +86,24 @@ void run_predict(PredictSettings& settings) {
       note(fmt::format("pred_{} is the probability of \"{}\"", name, classes[1]));
   }
   const auto backend = settings.device.open();
-  const int threads = settings.device.threads;
-  const Stopwatch watch;
-  int64_t molecules = 0;
-  double shown_at = 0;
-  const PredictionReport written = write_predictions(
-      {settings.data, settings.out, settings.smiles_column, checkpoint.smiles_column, checkpoint.labels.task,
-       checkpoint.labels.targets, threads},
-      [&](const GraphSet& graphs) {
-        std::vector<double> values = predict(*backend, checkpoint, graphs, settings.batch_size, threads);
-        molecules += graphs.size();
-        if (watch.seconds() - shown_at >= kSecondsPerLogLine) {
-          shown_at = watch.seconds();
-          note(fmt::format("{} molecules, {:.0f} a second", molecules,
-                           static_cast<double>(molecules) / shown_at));
-        }
-        return values;
-      });
-  report(settings.data, written.notes, written.skipped, "the error column");
+  const std::string& data = settings.data.path;
+  ReadOptions options = settings.data.options(settings.device.threads);
+  options.format = format_of(data, options);
+  const PredictionRequest request{data,
+                                  settings.out,
+                                  options.smiles_column,
+                                  checkpoint.smiles_column,
+                                  checkpoint.labels.task,
+                                  checkpoint.labels.targets,
+                                  options.threads};
+  const PredictionReport written = options.format == Format::smiles
+                                       ? predict_molecules(request, checkpoint, *backend, settings)
+                                       : predict_graphs(request, checkpoint, *backend, settings, options);
+  report(data, written.notes, written.skipped, "the error column", written.failed);
   note(fmt::format("{}: {} rows, {} of them without a prediction", settings.out, written.rows,
-                   written.skipped.size()));
-  if (std::ssize(written.skipped) == written.rows && written.rows > 0)
-    throw InputError(settings.data + ": no row could be predicted");
+                   written.failed));
+  if (written.failed == written.rows && written.rows > 0)
+    throw InputError(data + ": no row could be predicted");
 }
 
 }  // namespace
@@ -61,12 +112,12 @@ void add_predict(Program& program) {
   Command& command = program.add("predict", "Predict with a trained model");
   const auto settings = std::make_shared<PredictSettings>();
   command.text("MODEL", settings->model, "A run's folder, or its model.safetensors");
-  command.text("DATA", settings->data, "A CSV of SMILES, plain or gzipped");
+  settings->data.declare_graphs(command);
   command.text("--out", settings->out, "The CSV to write, or - for standard output");
   for (const char* name : {"MODEL", "DATA", "--out"}) command.require(name);
-  command.text("--smiles-column", settings->smiles_column, "Default: found by its name or its contents");
-  command.number("--batch-size", settings->batch_size, {1, 1 << 20}, "Graphs in a pass");
+  command.number("--batch-size", settings->batch_size, {1, 1 << 20}, "Graphs or neighbourhoods in a pass");
   settings->device.declare(command);
+  settings->device.declare_cache(command);
   command.example("graft predict runs/assay candidates.csv --out predictions.csv");
   command.on_run([settings] { run_predict(*settings); });
 }

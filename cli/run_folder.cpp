@@ -58,13 +58,19 @@ std::string history_text(Metric metric, std::span<const EpochRecord> history) {
 }
 
 std::string split_text(const Dataset& dataset, const Split& split) {
-  std::vector<const char*> parts(dataset.graphs.size(), "train");
-  for (const int graph : split.valid) parts[graph] = "valid";
-  for (const int graph : split.test) parts[graph] = "test";
-  std::string text = "line,part,smiles\n";
-  for (size_t graph = 0; graph < parts.size(); ++graph) {
-    text += csv_line(
-        std::array{std::to_string(dataset.lines[graph]), std::string(parts[graph]), dataset.smiles[graph]});
+  std::vector<const char*> parts(dataset.examples(), "unused");
+  for (const int example : split.train) parts[example] = "train";
+  for (const int example : split.valid) parts[example] = "valid";
+  for (const int example : split.test) parts[example] = "test";
+  const bool molecules = !dataset.smiles.empty() && !dataset.lines.empty();
+  std::string text = molecules                      ? "line,part,smiles\n"
+                     : dataset.level == Level::node ? "node,part\n"
+                                                    : "graph,part\n";
+  for (int example = 0; example < dataset.examples(); ++example) {
+    std::vector<std::string> cells{
+        molecules ? std::to_string(dataset.lines[example]) : dataset.id_of(example), parts[example]};
+    if (molecules) cells.push_back(dataset.smiles[example]);
+    text += csv_line(cells);
   }
   return text;
 }
@@ -83,10 +89,7 @@ Json json_of(std::optional<double> value) { return value ? Json(*value) : Json()
 
 RunFolder::RunFolder(const RunSettings& settings)
     : root_(settings.out), first_seed_(settings.seed), earlier_(run_files_in(root_)) {
-  for (const fs::path& file : earlier_) {
-    if (std::error_code absent; fs::equivalent(file, settings.data.path, absent))
-      throw InputError(fmt::format("{}: the run would replace its data; give another --out", file.string()));
-  }
+  spare(std::array<fs::path, 3>{settings.data.path, settings.data.edges, settings.data.split_file});
   for (int64_t seed = first_seed_ + 1; seed < first_seed_ + settings.repeat; ++seed) {
     if (const fs::path folder = seed_folder(root_, seed); fs::exists(folder / kResult))
       throw InputError(fmt::format("{} holds a run of its own; give another --out", folder.string()));
@@ -94,6 +97,16 @@ RunFolder::RunFolder(const RunSettings& settings)
   if (!earlier_.empty() && !settings.overwrite) {
     throw InputError(fmt::format("{} exists; give --overwrite to replace that run, or another --out",
                                  earlier_.front().string()));
+  }
+}
+
+void RunFolder::spare(std::span<const fs::path> data) const {
+  for (const fs::path& file : earlier_) {
+    for (const fs::path& input : data) {
+      if (std::error_code absent; fs::equivalent(file, input, absent))
+        throw InputError(
+            fmt::format("{}: the run would replace its data; give another --out", file.string()));
+    }
   }
 }
 

@@ -30,6 +30,8 @@ class RunFolder {
  public:
   // Writes nothing yet. Throws InputError where the run would replace a file that it may not.
   explicit RunFolder(const RunSettings& settings);
+  // Throws InputError where the run would replace one of these.
+  void spare(std::span<const std::filesystem::path> data) const;
   // Throws InputError where the folder cannot be written.
   void create() const;
 

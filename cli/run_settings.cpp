@@ -2,23 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-#include <fstream>
-#include <nlohmann/json.hpp>
-
+#include "cli/config_file.hpp"
 #include "cli/console.hpp"
 #include "engine/names.hpp"
 
 namespace graft::cli {
 namespace {
 
-constexpr int kConfigFormat = 1;
-
-struct SizeOption {
-  const char *flag, *key, *help;
-  int ModelSize::* member;
-  int most;
-};
 constexpr SizeOption kSizeOptions[]{
     {"--layers", "layers", "Blocks (default: the scale's)", &ModelSize::layers, kMaxLayers},
     {"--width", "width", "Of a node's state (default: the scale's)", &ModelSize::width, kMaxWidth},
@@ -28,53 +18,45 @@ constexpr SizeOption kSizeOptions[]{
     {"--ffn-width", "ffn_width", "Of the FFN's hidden layer (default: the scale's)", &ModelSize::ffn_width,
      kMaxWidth}};
 
-std::string default_readout(Task task) { return task == Task::regression ? "sum" : "mean"; }
-std::string default_loss(Task task) { return std::string(task == Task::regression ? "mse" : name_of(task)); }
-
-// A config is fully resolved, so a flag also displaces the defaults that followed from its old value.
-void drop_displaced(const Command& command, DataSettings& data, Json& values) {
-  const auto drop_default = [&](const char* key, const Json& implied) {
-    if (values[key] == implied) values.erase(key);
-  };
-  if (command.given("--arch") && values.contains("arch")) {
-    const ModelSize implied = size_of(parse_architecture(values["arch"].get<std::string>()).scale());
-    for (const SizeOption& option : kSizeOptions) drop_default(option.key, implied.*option.member);
+void resolve_readout(RunSettings& settings, const Dataset& dataset) {
+  std::string& readout = settings.readout;
+  Sampling& sampling = settings.sampling;
+  if (dataset.level != Level::node && (settings.full_batch || sampling.depth > 0 || sampling.fanout > 0))
+    throw InputError(
+        "--depth, --fanout and --full-batch are for the nodes of one graph, and this data is not that");
+  if (readout.empty() && dataset.level == Level::graph) readout = default_readout(dataset.task);
+  if (readout.empty()) readout = dataset.level == Level::node ? "root" : "node";
+  if (!suits(from_name<Readout>(readout), dataset.level)) {
+    throw InputError(fmt::format("--readout {} does not suit labels of {}", readout,
+                                 dataset.level == Level::graph ? "graphs" : "these nodes"));
   }
-  const bool other_targets = command.given("--target") && values["target"] != Json(data.targets);
-  if ((other_targets || command.given("--task")) && values["task"].is_string()) {
-    const Task task = from_name<Task>(values["task"].get<std::string>());
-    drop_default("loss", default_loss(task));
-    drop_default("readout", default_readout(task));
-    values.erase("task");
-  }
-  if (command.given("DATA") && values["smiles_column"].is_string()) {
-    data.preferred_smiles_column = values["smiles_column"];
-    values.erase("smiles_column");
-  }
-  if (command.given("--epochs")) values.erase("steps");
+  if (readout != "root") return;
+  if (sampling.depth == 0) sampling.depth = Sampling{}.depth;
+  if (sampling.fanout == 0) sampling.fanout = Sampling{}.fanout;
 }
 
-void load_config(Command& command, RunSettings& settings, const char* section) {
-  const std::string& config = settings.config;
-  std::ifstream file(config);
-  try {
-    if (!file) throw InputError(std::generic_category().message(errno));
-    if (std::filesystem::is_directory(config)) throw InputError("it is a folder; name its config.json");
-    Json values = Json::parse(file);
-    if (section != nullptr && values.contains(section)) values = Json(values[section]);
-    if (values.value("format_version", kConfigFormat) != kConfigFormat)
-      throw InputError("it is from a later graft");
-    for (const char* key : {"format_version", "search"}) values.erase(key);
-    drop_displaced(command, settings.data, values);
-    command.fill_from(values);
-  } catch (const Json::exception& error) {
-    throw InputError(fmt::format("{}: not a JSON object of options: {}", config, error.what()));
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}: {}", config, error.what()));
-  }
+void resolve_objective(RunSettings& settings, const Dataset& dataset) {
+  const Task task = dataset.task;
+  const auto refuse = [&](const char* flag, const std::string& value) {
+    throw InputError(fmt::format("{} {} does not suit a {} task", flag, value, name_of(task)));
+  };
+  std::string &loss = settings.loss, &metric = settings.metric, &weights = settings.class_weights;
+  if (loss.empty()) loss = default_loss(task);
+  if (task == Task::regression ? loss != "mse" && loss != "mae" : loss != name_of(task))
+    refuse("--loss", loss);
+  const bool balances = dataset.balances_classes && task == Task::multiclass;
+  if (metric.empty())
+    metric = name_of(balances ? Metric::balanced_accuracy : main_metric(from_name<LossKind>(loss)));
+  if (!suits(from_name<Metric>(metric), task)) refuse("--metric", metric);
+  if (weights.empty()) weights = balances ? "balanced" : "none";
+  if (weights != "none" && task != Task::multiclass) refuse("--class-weights", weights);
 }
 
 }  // namespace
+
+std::span<const SizeOption> size_options() { return kSizeOptions; }
+std::string default_readout(Task task) { return task == Task::regression ? "sum" : "mean"; }
+std::string default_loss(Task task) { return std::string(task == Task::regression ? "mse" : name_of(task)); }
 
 void RunSettings::declare(Command& command) {
   data.declare(command);
@@ -82,23 +64,37 @@ void RunSettings::declare(Command& command) {
   command.require("--out");
   command.flag("--overwrite", overwrite, "Replace an earlier run in that folder");
   command.text("--config", config, "A run's config.json; other options take precedence");
-  command.choice("--split", split, names_of(SplitKind{}), "How to make the 80/10/10 split");
+  split.declare(command);
   command.number("--seed", seed, {0, 1e15}, "Of the split, the weights and every draw");
-  command.number("--repeat", repeat, {1, 1000}, "Run this many seeds, and report their mean");
+  command.number("--repeat", repeat, {1, 1000},
+                 "Run this many seeds, and report their mean (under kfold: every fold)");
   device.declare(command);
   device.declare_precision(command);
+  device.declare_cache(command);
+
+  command.heading("The nodes of one graph");
+  command.number("--depth", sampling.depth, {1, kMaxDepth}, "Hops sampled around each node (default: 2)");
+  command.number("--fanout", sampling.fanout, {1, kMaxAttendedNodes},
+                 "Neighbours sampled at each hop (default: 10)");
+  command.flag("--full-batch", full_batch,
+               "Take the whole graph in every step, for six times the default epochs");
 
   command.heading("Model");
   for (const SizeOption& option : kSizeOptions) {
     command.number(option.flag, size.*option.member, {1, static_cast<double>(option.most)}, option.help);
   }
-  command.choice("--readout", readout, {"mean", "sum"}, "Default: sum for regression, otherwise mean");
+  command.choice("--readout", readout, names_of(Readout{}),
+                 "Of a graph: by default sum for regression, otherwise mean");
   command.number("--mask-hops", mask_hops, {0, kFarthest - 1}, "How far a node sees under attn=mask");
   command.number("--dropout", dropout, {0, 0.99}, "One rate, or three: attention,FFN,GNN");
 
   command.heading("Optimizer");
   command.choice("--optimizer", method, {"adamw", "adam", "zo", "szo"}, "zo and szo use forward passes only");
   command.choice("--loss", loss, names_of(LossKind{}), "Default: the task's; mse for regression");
+  command.choice("--class-weights", class_weights, {"none", "balanced"},
+                 "multiclass: in the loss (default: the data's custom)");
+  command.choice("--metric", metric, names_of(Metric{}),
+                 "The score that chooses the epoch (default: the task's)");
   command.number("--lr", schedule.learning_rate, {0, 1e38}, "The peak learning rate");
   command.number("--warmup", schedule.warmup, {0, 1}, "The share of the steps over which it rises");
   command.number("--weight-decay", optimizer.weight_decay, {0, 1e3}, "AdamW's");
@@ -107,7 +103,7 @@ void RunSettings::declare(Command& command) {
   command.number("--probe-chunk", optimizer.probe_chunk, {2, 1024},
                  "zo, szo: probes evaluated together; even (default: by device)");
   command.number("--radius", optimizer.radius, {0, 1e3}, "szo: the length of the ascent");
-  command.number("--batch-size", schedule.batch_size, {1, 1 << 20}, "Graphs in a step");
+  command.number("--batch-size", schedule.batch_size, {1, 1 << 20}, "Graphs or neighbourhoods in a step");
   command.number("--steps", schedule.steps, {1, 4e9}, "In place of --epochs");
 }
 
@@ -118,6 +114,14 @@ void RunSettings::complete(Command& command, const char* section) {
   std::erase_if(typed, [&](const std::string& flag) { return !command.given(flag); });
   if (!config.empty()) load_config(command, *this, section);
 
+  split.complete();
+  if (split.folds > 0 && !command.given("--repeat")) repeat = split.folds;
+  if (full_batch && !readout.empty() && readout != "node")
+    throw InputError("--full-batch means --readout node");
+  if (full_batch) readout = "node";
+  if (readout == "node" && (sampling.depth > 0 || sampling.fanout > 0))
+    throw InputError("a full batch samples nothing, so it takes no --depth or --fanout");
+  if (full_batch && !command.given("--epochs")) schedule.epochs *= kFullBatchEpochFactor;
   if (dropout.size() == 1) dropout.resize(3, dropout[0]);
   if (dropout.size() != 3) throw InputError("--dropout takes one rate, or three: attention,FFN,GNN");
   if (method == "adam") method = "adamw";
@@ -128,20 +132,19 @@ void RunSettings::complete(Command& command, const char* section) {
   }
 }
 
-void RunSettings::resolve(Task task) {
-  const bool regression = task == Task::regression;
-  data.path = std::filesystem::absolute(data.path).lexically_normal();
-  if (readout.empty()) readout = default_readout(task);
-  if (loss.empty()) loss = default_loss(task);
-  if (regression ? loss != "mse" && loss != "mae" : loss != name_of(task)) {
-    throw InputError(fmt::format("--loss {} does not suit a {} task", loss, name_of(task)));
-  }
+void RunSettings::resolve(const Dataset& dataset) {
+  data.make_paths_absolute();
+  split.resolve(dataset, seed);
+  resolve_readout(*this, dataset);
+  resolve_objective(*this, dataset);
   optimizer.probe_chunk = device.probe_chunk(optimizer.probe_chunk);
 }
 
-ModelConfig RunSettings::sized(const Architecture& architecture) const {
-  ModelConfig model{
-      .architecture = architecture, .size = size_of(architecture.scale()), .mask_hops = mask_hops};
+ModelConfig RunSettings::sized(const Architecture& architecture, bool plain) const {
+  ModelConfig model{.architecture = architecture,
+                    .size = size_of(architecture.scale()),
+                    .mask_hops = mask_hops,
+                    .plain = plain};
   for (const SizeOption& option : kSizeOptions) {
     if (size.*option.member > 0) model.size.*option.member = size.*option.member;
   }
@@ -149,28 +152,20 @@ ModelConfig RunSettings::sized(const Architecture& architecture) const {
   return model;
 }
 
-TrainingJob RunSettings::job(const Architecture& architecture, int64_t run_seed) const {
-  ModelConfig model = sized(architecture);
+TrainingJob RunSettings::job(const Architecture& architecture, int64_t run_seed, bool plain) const {
+  ModelConfig model = sized(architecture, plain);
   model.readout = from_name<Readout>(readout);
+  if (model.readout == Readout::root) model.sampling = sampling;
   return {model,
           {.loss = from_name<LossKind>(loss),
            .dropout = {dropout[0], dropout[1], dropout[2]},
            .optimizer = optimizer,
            .seed = static_cast<uint64_t>(run_seed),
            .precision = from_name<Precision>(device.precision)},
-          schedule};
-}
-
-Json config_of(const Command& command) {
-  Json config{{"format_version", kConfigFormat}};
-  config.update(command.values());
-  for (const char* key : {"out", "config"}) config.erase(key);
-  return config;
-}
-
-void set_model(Json& config, const ModelConfig& model) {
-  config["arch"] = to_string(model.architecture);
-  for (const SizeOption& option : kSizeOptions) config[option.key] = model.size.*option.member;
+          schedule,
+          from_name<Metric>(metric),
+          class_weights == "balanced",
+          device.threads};
 }
 
 }  // namespace graft::cli

@@ -3,11 +3,13 @@
 
 #include "cli/data_settings.hpp"
 #include "cli/device.hpp"
+#include "cli/split_settings.hpp"
 #include "engine/trainer.hpp"
 
 namespace graft::cli {
 
 inline constexpr int kDefaultEpochs = 50;
+inline constexpr int kFullBatchEpochFactor = 6;  // on the defaults, since an epoch is then one step
 inline constexpr Bounds kEpochBounds{1, 1e7};
 
 struct RunSettings {
@@ -15,35 +17,43 @@ struct RunSettings {
   void declare(Command& command);
   // Applies --config, or its part under `section` where it has one, and checks what needs no data.
   void complete(Command& command, const char* section = nullptr);
-  // Settles the defaults that depend on the task and the device.
-  void resolve(Task task);
+  // Settles the defaults that depend on the data and the device.
+  void resolve(const Dataset& dataset);
 
   // Throws InputError where the sizes do not suit the architecture.
-  ModelConfig sized(const Architecture& architecture) const;
-  TrainingJob job(const Architecture& architecture, int64_t run_seed) const;
+  ModelConfig sized(const Architecture& architecture, bool plain = false) const;
+  TrainingJob job(const Architecture& architecture, int64_t run_seed, bool plain = false) const;
 
   DataSettings data;
   DeviceSettings device;
   std::string out, config;
   bool overwrite = false;
   bool profile = false;
-  std::string split = "random";
+  SplitSettings split;
   int64_t seed = 0;
   int repeat = 1;
 
   ModelSize size;  // 0 leaves a number to the scale
   std::string readout;
+  bool full_batch = false;
+  Sampling sampling{0, 0};  // 0 is not set
   int mask_hops = ModelConfig{}.mask_hops;
   std::vector<double> dropout{0.1};
-  std::string loss;
+  std::string loss, metric, class_weights;
   std::string method = "adamw";
   OptimizerOptions optimizer{.probe_chunk = 0};
   Schedule schedule{.epochs = kDefaultEpochs};
 };
 
-// The command's options as config.json holds them.
-Json config_of(const Command& command);
-// Makes a config that of one model, for `graft train`.
-void set_model(Json& config, const ModelConfig& model);
+// Of a model's five sizes.
+struct SizeOption {
+  const char *flag, *key, *help;
+  int ModelSize::* member;
+  int most;
+};
+std::span<const SizeOption> size_options();
+
+std::string default_readout(Task task);  // of whole graphs
+std::string default_loss(Task task);
 
 }  // namespace graft::cli

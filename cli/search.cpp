@@ -1,7 +1,8 @@
 // graft search: short trainings of sampled architectures, then a long one of the winner. Each seed is a
-// search of its own, since one seed's test molecules are in another's validation part.
+// search of its own, since one seed's test examples are in another's validation part.
 #include <fmt/format.h>
 
+#include "cli/config_file.hpp"
 #include "cli/experiment.hpp"
 #include "cli/subcommands.hpp"
 #include "data/input_error.hpp"
@@ -110,6 +111,7 @@ Json final_config(const Command& command, const SearchSettings& settings, int64_
 
 void search(Command& command, SearchSettings& settings) {
   settings.complete(command, "search");
+  if (settings.full_batch && !command.given("--final-epochs")) settings.final_epochs *= kFullBatchEpochFactor;
   SearchSpace space = SearchSpace::paper().restricted_by(settings.space);
   Experiment experiment(settings);
   if (settings.device.kind == "cpu" && !names_gene(settings.space, Gene::scale)) {

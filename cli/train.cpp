@@ -1,23 +1,33 @@
 // graft train: one architecture, for one seed or several.
+#include "cli/config_file.hpp"
 #include "cli/experiment.hpp"
 #include "cli/subcommands.hpp"
+#include "engine/named_models.hpp"
 
 namespace graft::cli {
 namespace {
 
 struct TrainSettings : RunSettings {
-  std::string architecture = to_string(Architecture{});
+  NamedModel chosen(bool has_edge_features) const {
+    const NamedModel base = model.empty() ? NamedModel{} : named_model(model, has_edge_features);
+    return {parse_architecture(architecture, base.architecture), base.plain};
+  }
+
+  std::string architecture, model;
 };
 
 void train(Command& command, TrainSettings& settings) {
   settings.complete(command);
-  const Architecture architecture = parse_architecture(settings.architecture);
-  settings.sized(architecture);  // refuses bad sizes before the data is read
+  const NamedModel early = settings.chosen(true);
+  settings.sized(early.architecture, early.plain);  // refuses bad sizes before the data is read
   Experiment experiment(settings);
+  const auto [architecture, plain] =
+      settings.chosen(!experiment.dataset().graphs.schema().edge_vocab.empty());
   for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
-    experiment.train_and_keep(settings.job(architecture, seed), experiment.split(seed), config_of(command));
+    experiment.train_and_keep(settings.job(architecture, seed, plain), experiment.split(seed),
+                              config_of(command));
   }
-  experiment.finish();
+  experiment.finish(settings.model);
 }
 
 }  // namespace
@@ -29,7 +39,9 @@ void add_train(Program& program) {
   command.number("--epochs", settings->schedule.epochs, kEpochBounds, "Passes over the training part");
   command.flag("--profile", settings->profile, "Report the time that each operation took");
   command.heading("Model");
-  command.text("--arch", settings->architecture, "Genes; those left out keep these values");
+  command.text("--arch", settings->architecture,
+               "Genes; those left out are the model's, or " + to_string(Architecture{}));
+  command.choice("--model", settings->model, model_names(), "A published model, or a plain GNN");
   command.example("graft train assay.csv --target activity --arch gnn=gat,pe=le+dc --out runs/assay");
   command.on_run([&command, settings] { train(command, *settings); });
 }

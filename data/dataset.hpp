@@ -1,6 +1,8 @@
 // Labelled graphs, with an account of whatever their file held that could not be used as it was.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -84,6 +86,15 @@ struct Dataset {
 
   int examples() const { return level == Level::node ? static_cast<int>(graphs.nodes()) : graphs.size(); }
   int64_t label_rows() const { return level == Level::graph ? graphs.size() : graphs.nodes(); }
+  std::span<const double> labels_of(int example) const {
+    if (level != Level::nodes_of_graphs)
+      return std::span(labels).subspan(example * targets.size(), targets.size());
+    const GraphView graph = graphs[example];
+    return std::span(labels).subspan(graph.first_node * targets.size(), graph.nodes * targets.size());
+  }
+  bool is_labelled(int example) const {
+    return std::ranges::any_of(labels_of(example), [](double label) { return !std::isnan(label); });
+  }
   std::string id_of(int example) const {
     return ids.size() > 0 ? std::string(ids[example]) : std::to_string(int64_t{first_id} + example);
   }

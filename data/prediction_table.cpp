@@ -1,55 +1,17 @@
 #include "data/prediction_table.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cmath>
-#include <set>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
-#include "data/atomic_file.hpp"
-#include "data/cell_text.hpp"
 #include "data/input_error.hpp"
 #include "data/molecule_rows.hpp"
 
 namespace graft {
 namespace {
 
-size_t outputs_of(const PredictionRequest& request) {
-  return request.task == Task::multiclass ? request.targets.at(0).classes.size() : request.targets.size();
-}
-
-std::vector<std::string> added_columns(const PredictionRequest& request) {
-  std::vector<std::string> names;
-  for (const Target& target : request.targets) {
-    names.push_back("pred_" + target.name);
-    if (request.task != Task::multiclass) continue;
-    for (const std::string& name : target.classes) names.push_back("prob_" + name);
-  }
-  names.emplace_back("error");
-  return names;
-}
-
-// Scripts find the added columns by name, so it is the input's that give way.
-std::vector<std::string> output_header(std::vector<std::string> header, const std::vector<std::string>& added,
-                                       std::vector<std::string>& notes) {
-  std::set<std::string> reserved;
-  for (const std::string& name : added) reserved.insert(folded(name));
-  std::set<std::string> taken = reserved;
-  for (const std::string& name : header) taken.insert(folded(name));
-  for (std::string& name : header) {
-    if (!reserved.contains(folded(name))) continue;
-    std::string renamed = "input_" + name;
-    for (int copy = 2; !taken.insert(folded(renamed)).second; ++copy)
-      renamed = fmt::format("input{}_{}", copy, name);
-    notes.push_back(
-        fmt::format("the input's column {} is written as {}", in_quotes(name), in_quotes(renamed)));
-    name = renamed;
-  }
-  header.insert(header.end(), added.begin(), added.end());
-  return header;
-}
+constexpr int kChunkExamples = 4096;
 
 std::vector<double> predict_chunk(const std::vector<MoleculeRow>& chunk, size_t outputs,
                                   const Predictor& predict) {
@@ -65,59 +27,93 @@ std::vector<double> predict_chunk(const std::vector<MoleculeRow>& chunk, size_t 
   return values;
 }
 
-void append_values(std::span<const double> values, const PredictionRequest& request,
-                   std::vector<std::string>& cells) {
-  if (request.task == Task::multiclass) {
-    cells.push_back(request.targets[0].classes[std::ranges::max_element(values) - values.begin()]);
+// Gives a dataset's rows of values in order, and holds one chunk of them.
+class ValueRows {
+ public:
+  ValueRows(int examples, size_t width, const ExamplePredictor& predict)
+      : examples_(examples), width_(width), predict_(predict) {}
+
+  std::span<const double> next() {
+    if (used_ == values_.size()) {
+      std::vector<int> chunk(std::min(kChunkExamples, examples_ - done_));
+      if (chunk.empty()) throw InputError("the input changed while it was read");
+      std::iota(chunk.begin(), chunk.end(), std::exchange(done_, done_ + std::ssize(chunk)));
+      values_ = predict_(chunk);
+      used_ = 0;
+    }
+    return std::span(values_).subspan(std::exchange(used_, used_ + width_), width_);
   }
-  for (const double value : values) cells.push_back(fmt::format("{:.9g}", value));  // enough for any float
+
+ private:
+  int examples_, done_ = 0;
+  size_t width_, used_ = 0;
+  const ExamplePredictor& predict_;
+  std::vector<double> values_;
+};
+
+void write_table_rows(const InputRows& rows, ValueRows& values, PredictionFile& file) {
+  while (std::optional<InputRows::Entry> row = rows.next()) {
+    if (row->problem.empty()) {
+      file.write(row->line, std::move(row->cells), values.next());
+    } else {
+      file.write_problem(row->line, std::move(row->cells), std::move(row->problem));
+    }
+  }
+}
+
+void write_numbered_rows(const Dataset& dataset, ValueRows& values, PredictionFile& file) {
+  for (int example = 0; example < dataset.examples(); ++example) {
+    const std::string id = dataset.id_of(example);
+    if (dataset.level != Level::nodes_of_graphs) {
+      file.write(0, {id}, values.next());
+      continue;
+    }
+    for (int node = 0; node < dataset.graphs[example].nodes; ++node)
+      file.write(0, {id, std::to_string(dataset.first_id + node)}, values.next());
+  }
+}
+
+std::vector<std::string> id_columns(Level level) {
+  if (level == Level::nodes_of_graphs) return {"graph", "node"};
+  return {level == Level::graph ? "graph" : "node"};
 }
 
 }  // namespace
 
 PredictionReport write_predictions(const PredictionRequest& request, const Predictor& predict) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(request.input, request.output, absent)) {
-    throw InputError(fmt::format("{}: the predictions would replace their input; choose another --out",
-                                 request.output.string()));
-  }
-  if (request.output.extension() == ".gz") {
-    throw InputError(request.output.string() + ": predictions are plain CSV; leave out the .gz");
-  }
+  check_prediction_path(request.output, {&request.input, 1});
   MoleculeRows rows = naming_file(request.input, [&] {
     return MoleculeRows(request.input, {request.smiles_column, request.trained_smiles_column},
                         request.threads);
   });
   const auto next_chunk = [&] { return naming_file(request.input, [&] { return rows.next_chunk(); }); };
 
-  PredictionReport report;
-  AtomicFile output(request.output);
-  const std::vector<std::string> header =
-      output_header(rows.layout().header, added_columns(request), report.notes);
-  output.write(csv_line(header));
-  const size_t outputs = outputs_of(request);
+  PredictionFile file(request.output, rows.layout().header, request.task, request.targets);
+  const size_t outputs = file.values_per_row();
   for (auto chunk = next_chunk(); !chunk.empty(); chunk = next_chunk()) {
     const std::vector<double> values = predict_chunk(chunk, outputs, predict);
     size_t graph = 0;
     for (auto& [row, molecule] : chunk) {
       if (molecule.problem.empty()) {
-        const auto own = std::span(values).subspan(graph++ * outputs, outputs);
-        if (std::ranges::all_of(own, [](double value) { return std::isfinite(value); })) {
-          append_values(own, request, row.cells);
-        } else {
-          molecule.problem = "the model's output is not a finite number";
-        }
+        file.write(row.line, std::move(row.cells), std::span(values).subspan(graph++ * outputs, outputs));
+      } else {
+        file.write_problem(row.line, std::move(row.cells), std::move(molecule.problem));
       }
-      row.cells.resize(header.size());
-      row.cells.back() = molecule.problem;
-      output.write(csv_line(row.cells));
-      if (!molecule.problem.empty()) report.skipped.push_back({row.line, std::move(molecule.problem)});
     }
-    report.rows += std::ssize(chunk);
   }
-  output.commit();
+  PredictionReport report = file.commit();
   std::ranges::move(rows.notes(), std::back_inserter(report.notes));
   return report;
+}
+
+PredictionReport write_predictions(const PredictionRequest& request, const Dataset& dataset,
+                                   const ExamplePredictor& predict) {
+  check_prediction_path(request.output, dataset.files);
+  const InputRows rows = dataset.input_rows ? dataset.input_rows() : InputRows{id_columns(dataset.level)};
+  PredictionFile file(request.output, rows.header, request.task, request.targets);
+  ValueRows values(dataset.examples(), file.values_per_row(), predict);
+  rows.next ? write_table_rows(rows, values, file) : write_numbered_rows(dataset, values, file);
+  return file.commit();
 }
 
 }  // namespace graft

@@ -1,4 +1,4 @@
-// Streams a table of SMILES through a model into a CSV with one row for each of the input's.
+// Passes data through a model into a CSV, with one row for each of the input's.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "data/dataset.hpp"
+#include "data/prediction_file.hpp"
 
 namespace graft {
 
@@ -20,16 +20,17 @@ struct PredictionRequest {
   int threads = 1;
 };
 
-struct PredictionReport {
-  int64_t rows = 0;                 // written, with or without a prediction
-  std::vector<RowProblem> skipped;  // those without
-  std::vector<std::string> notes;
-};
-
 // Returns [graphs, outputs]: a probability or value per target, or for multiclass one per class.
 using Predictor = std::function<std::vector<double>(const GraphSet&)>;
 
-// Calls `predict` on a few thousand graphs at a time, never on none. The output appears whole or not at all.
+// Streams a table of SMILES. Calls `predict` on a few thousand graphs at a time, never on none.
 PredictionReport write_predictions(const PredictionRequest& request, const Predictor& predict);
+
+// Returns [label rows, outputs] for some of a dataset's examples.
+using ExamplePredictor = std::function<std::vector<double>(std::span<const int>)>;
+
+// For data that was read whole: a row for each graph or node, or for each row of a node table.
+PredictionReport write_predictions(const PredictionRequest& request, const Dataset& dataset,
+                                   const ExamplePredictor& predict);
 
 }  // namespace graft

@@ -1,7 +1,8 @@
 add_library(graft_engine STATIC
-  architecture.cpp backend_check.cpp batch.cpp checkpoint.cpp labels.cpp memory_plan.cpp metrics.cpp
-  model.cpp model_config.cpp optimizer.cpp parameters.cpp profiled_backend.cpp resident_dataset.cpp
-  runner.cpp safetensors.cpp trainer.cpp
+  architecture.cpp backend_check.cpp batch.cpp batch_limits.cpp checkpoint.cpp inference.cpp labels.cpp
+  memory_plan.cpp metrics.cpp model.cpp model_config.cpp named_models.cpp neighbourhood.cpp optimizer.cpp
+  parameters.cpp profiled_backend.cpp resident_dataset.cpp runner.cpp safetensors.cpp sampled_graphs.cpp
+  trainer.cpp
   layers/block.cpp layers/convolution.cpp layers/dense.cpp layers/head.cpp layers/input.cpp
   layers/self_attention.cpp layers/stack.cpp)
-target_link_libraries(graft_engine PUBLIC graft_data PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(graft_engine PUBLIC graft_data PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)

@@ -75,8 +75,7 @@ bool Architecture::has(Gene gene, std::string_view member) const {
   return members(gene_values(gene)[(*this)[gene]]).contains(std::string(member));
 }
 
-Architecture parse_architecture(std::string_view text) {
-  Architecture architecture;
+Architecture parse_architecture(std::string_view text, Architecture architecture) {
   std::set<Gene> given;
   for (const std::string& item : pieces(text, ',')) {
     const size_t equals = item.find('=');

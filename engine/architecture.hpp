@@ -44,8 +44,8 @@ struct Architecture {
   bool has(Gene gene, std::string_view member) const;  // has(Gene::pe, "le")
 };
 
-// Genes that the text leaves out keep their defaults. Throws InputError.
-Architecture parse_architecture(std::string_view text);
+// Genes that the text leaves out are those of `architecture`. Throws InputError.
+Architecture parse_architecture(std::string_view text, Architecture architecture = {});
 std::string to_string(const Architecture& architecture);
 
 }  // namespace graft

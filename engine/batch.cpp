@@ -1,61 +1,21 @@
 #include "engine/batch.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <bit>
-#include <numeric>
 
-#include "data/input_error.hpp"
 #include "engine/random_sites.hpp"
 #include "kernels/philox.hpp"
 
 namespace graft {
 namespace {
 
-constexpr int64_t kMaxBatchItems = 1 << 24;
-
 // A bit for each eigenvector, and then one for each column of the singular pairs, U's and V's alike.
-uint64_t flipped_signs(const Batch::SignDraw& draw, int graph) {
+uint64_t flipped_signs(const Batch::Draw& draw, int graph) {
   const uint64_t bits = philox(draw.seed, {{static_cast<uint32_t>(graph), 0, kSignSite, draw.step}}).word[0] %
                         (1U << (kLaplacianColumns + kSingularPairs));
   return bits | (bits >> kLaplacianColumns) << (kLaplacianColumns + kSingularPairs);
 }
 
 }  // namespace
-
-BatchLimits batch_limits(const GraphSet& graphs, int batch_size) {
-  const int count = std::min(batch_size, graphs.size());
-  const auto sum_of_largest = [&](int largest, const auto& measure) {
-    std::vector<int64_t> sizes(graphs.size());
-    for (int graph = 0; graph < graphs.size(); ++graph)
-      sizes[graph] = static_cast<int64_t>(measure(graphs[graph]));
-    std::ranges::nth_element(sizes, sizes.begin() + largest, std::greater());
-    return std::accumulate(sizes.begin(), sizes.begin() + largest, int64_t{0});
-  };
-  const int64_t nodes = sum_of_largest(count, std::mem_fn(&GraphView::nodes));
-  const int64_t entries =
-      sum_of_largest(count, [](const GraphView& graph) { return graph.undirected.neighbours.size(); });
-  if (std::max(nodes, entries) > kMaxBatchItems) {
-    throw InputError(
-        fmt::format("a batch of {} graphs could hold {} nodes and {} edges, and the limit is {} of each; "
-                    "use a smaller batch",
-                    count, nodes, entries, kMaxBatchItems));
-  }
-  return {
-      .graphs = count,
-      .nodes = node_capacity(static_cast<int>(nodes)),
-      .edges = static_cast<int>(sum_of_largest(count, std::mem_fn(&GraphView::edges))),
-      .undirected_entries = static_cast<int>(entries),
-      .largest_graph = static_cast<int>(sum_of_largest(std::min(count, 1), std::mem_fn(&GraphView::nodes))),
-      .pairs =
-          sum_of_largest(count, [](const GraphView& graph) { return int64_t{graph.nodes} * graph.nodes; })};
-}
-
-int node_capacity(int nodes) {
-  const int step = std::max(16, static_cast<int>(std::bit_floor(static_cast<unsigned>(nodes))) / 8);
-  return (nodes + step - 1) / step * step;
-}
 
 // With the tail. Arrays of edges have none, and give 0.
 int Batch::defined_rows(Field field, Item row) const {
@@ -64,12 +24,14 @@ int Batch::defined_rows(Field field, Item row) const {
   return PerItem<int>{{limits_.graphs, capacity_}}[row] + (offsets ? 1 : 0);
 }
 
-Batch::Batch(const ModelConfig& config, const Examples& examples, int batch_size, MemoryPlan& memory)
-    : limits_(batch_limits(*examples.graphs, batch_size)),
+Batch::Batch(const ModelConfig& config, const Examples& examples, BatchSize size, MemoryPlan& memory)
+    : limits_(batch_limits(config, *examples.graphs, size)),
       dataset_(config, examples, memory),
       slots_(limits_.graphs + 1),
       device_slots_(memory.add<BatchSlot>(limits_.graphs + 1)),
       pair_offsets_(memory.add<int64_t>(limits_.graphs + 1)) {
+  if (config.readout == Readout::root)
+    sampled_.emplace((*examples.graphs)[0], config.sampling, limits_, examples.threads, memory);
   const PerItem<int64_t> most{
       {limits_.graphs + 1, limits_.nodes + 1, limits_.edges, limits_.undirected_entries}};
   for (int field = 0; field < kFields; ++field) {
@@ -80,25 +42,33 @@ Batch::Batch(const ModelConfig& config, const Examples& examples, int batch_size
   if (config.has_attention_term("pem")) proximity_ = memory.add<float>(kProximityPowers * limits_.pairs);
 }
 
-void Batch::select(Backend& backend, std::span<const int> graphs, std::optional<SignDraw> signs) {
-  if (graphs.empty() || std::ssize(graphs) > limits_.graphs)
-    throw std::length_error("a batch is empty or too large");
-  BatchSlot totals;
-  auto slot = slots_.begin();
-  for (const int graph : graphs) {
-    const PerItem<int64_t>&start = dataset_.start(graph), &end = dataset_.start(graph + 1);
-    *slot++ = {start, totals.packed, totals.first_pair, signs ? flipped_signs(*signs, graph) : 0};
-    for (int item = 0; item < kItems; ++item) totals.packed.of[item] += end.of[item] - start.of[item];
-    const int64_t nodes = end[Item::node] - start[Item::node];
-    totals.first_pair += nodes * nodes;
-    if (totals.packed[Item::node] > limits_.nodes || totals.packed[Item::edge] > limits_.edges ||
-        totals.packed[Item::link] > limits_.undirected_entries || totals.first_pair > limits_.pairs) {
-      throw std::length_error("a batch repeats a graph, and passes its limits");
-    }
+int Batch::select(Backend& backend, std::span<const int> examples, std::optional<Draw> draw) {
+  if (examples.empty()) throw std::length_error("a batch is empty");
+  examples = examples.first(std::min<size_t>(examples.size(), limits_.graphs));
+  if (sampled_) {
+    sampled_->sample(examples, draw ? SampleKey{draw->seed, kTrainingSampleSite, draw->step}
+                                    : SampleKey{.site = kScoringSampleSite});
   }
-  std::fill(slot, slots_.end(), totals);
+  BatchSlot totals;
+  int count = 0;
+  for (const int example : examples) {
+    const auto start_of = [&](int later) {
+      return sampled_ ? sampled_->start(count + later) : dataset_.start(example + later);
+    };
+    const PerItem<int64_t> start = start_of(0), end = start_of(1);
+    BatchSlot grown = totals;
+    for (int item = 0; item < kItems; ++item) grown.packed.of[item] += end.of[item] - start.of[item];
+    const int64_t nodes = end[Item::node] - start[Item::node];
+    grown.first_pair += nodes * nodes;
+    if (!limits_.admits(grown)) break;
+    slots_[count++] = {start, totals.packed, totals.first_pair, draw ? flipped_signs(*draw, example) : 0};
+    totals = grown;
+  }
+  std::fill(slots_.begin() + count, slots_.end(), totals);
   capacity_ = node_capacity(totals.packed[Item::node]);
-  backend.upload(device_slots_.data(), slots_.data(), upload_bytes());
+  if (sampled_) sampled_->upload(backend, count);
+  backend.upload(device_slots_.data(), slots_.data(), std::span(slots_).size_bytes());
+  return count;
 }
 
 BatchView Batch::view() const {
@@ -107,6 +77,8 @@ BatchView Batch::view() const {
   const auto codes = [&](Field field, int table_rows) {
     return Codes{packed(field), dataset_.shape(field).columns, table_rows};
   };
+  SparseRows sparse = dataset_.sparse_features();
+  sparse.spans = packed(Field::dense);
   return {.graphs = {.nodes = nodes,
                      .graphs = graphs,
                      .edge_capacity = limits_.edges,
@@ -125,6 +97,7 @@ BatchView Batch::view() const {
           .laplacian = {packed<float>(Field::laplacian)},
           .svd = {packed<float>(Field::svd)},
           .random_walk = {packed<float>(Field::random_walk)},
+          .sparse = sparse,
           .label_rows = dataset_.shape(Field::labels).row == Item::node ? nodes : graphs,
           .labels = packed<float>(Field::labels)};
 }
@@ -137,6 +110,7 @@ void Batch::assemble(Backend& backend) const {
     array.stored = dataset_.stored(Field{field});
     array.packed = packed_[field].data();
     array.rows = defined_rows(Field{field}, array.row);
+    if (sampled_) sampled_->redirect(Field{field}, array);
     if (array.columns > 0) gather.arrays[gather.array_count++] = array;
   }
   backend.gather(gather);

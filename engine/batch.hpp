@@ -6,25 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "engine/resident_dataset.hpp"
+#include "engine/sampled_graphs.hpp"
 
 namespace graft {
-
-// Bounds on any batch of distinct graphs.
-struct BatchLimits {
-  int graphs = 0;
-  int nodes = 0;  // a capacity
-  int edges = 0;
-  int undirected_entries = 0;
-  int largest_graph = 0;
-  int64_t pairs = 0;
-};
-
-// Throws InputError where a batch could pass 2^24 nodes or edges.
-BatchLimits batch_limits(const GraphSet& graphs, int batch_size);
-
-// Node counts are rounded up to a few capacities, so that a few recordings serve all batches.
-int node_capacity(int nodes);
 
 // The operands that a model reads.
 struct BatchView {
@@ -32,28 +16,34 @@ struct BatchView {
   PairEncodings pairs;
   Codes node_codes;  // the categorical features, then the two degrees where the model embeds them
   Input dense, laplacian, svd, random_walk;
+  SparseRows sparse;  // in place of `dense`
   Rows label_rows;
   const float* labels = nullptr;
 };
 
 class Batch {
  public:
-  // In training, the signs of eigenvectors and singular pairs are drawn for each graph of each step.
-  struct SignDraw {
+  // In training, the signs of eigenvectors and singular pairs are drawn for each graph of each step, and so
+  // are neighbourhoods.
+  struct Draw {
     uint64_t seed = 0;
     uint32_t step = 0;
   };
 
-  Batch(const ModelConfig& config, const Examples& examples, int batch_size, MemoryPlan& memory);
+  Batch(const ModelConfig& config, const Examples& examples, BatchSize size, MemoryPlan& memory);
 
   const BatchLimits& limits() const { return limits_; }
-  size_t upload_bytes() const { return std::span(slots_).size_bytes(); }
+  size_t upload_bytes() const {
+    return std::span(slots_).size_bytes() + (sampled_ ? sampled_->upload_bytes() : 0);
+  }
+  double sampling_seconds() const { return sampled_ ? sampled_->seconds() : 0; }
 
   // Once the memory is committed.
   void upload_dataset(Backend& backend) const { dataset_.upload(backend); }
 
-  // Chooses the graphs that assemble() will gather.
-  void select(Backend& backend, std::span<const int> graphs, std::optional<SignDraw> signs);
+  // Chooses what assemble() will gather: as many of the first examples as fit, whose count it returns.
+  // An example is a graph or, under Readout::root, a node.
+  int select(Backend& backend, std::span<const int> examples, std::optional<Draw> draw);
   // Of the last selection. Batches of one node capacity have the same view.
   BatchView view() const;
   // Gathers the graphs, and computes the pair encodings that the model needs. Can be recorded.
@@ -68,6 +58,7 @@ class Batch {
 
   BatchLimits limits_;
   ResidentDataset dataset_;
+  std::optional<SampledGraphs> sampled_;
   int capacity_ = 0;
   std::vector<BatchSlot> slots_;
   Buffer<BatchSlot> device_slots_;

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "data/input_error.hpp"
+#include "data/molecules.hpp"
+#include "engine/model.hpp"
 #include "engine/names.hpp"
-#include "engine/runner.hpp"
 #include "engine/safetensors.hpp"
 
 namespace graft {
@@ -15,11 +15,62 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kFormatVersion = 1;
+constexpr int kLatestFormat = 2;
 constexpr const char* kMetadataKey = "graft";
 
+json describe(const std::vector<Category>& categories) {
+  json text = json::array();
+  for (const auto& [name, values] : categories) text.push_back({{"name", name}, {"values", values}});
+  return text;
+}
+
+std::vector<Category> categories_in(const json& text, const std::vector<int>& vocab) {
+  std::vector<Category> categories;
+  for (const json& category : text) categories.push_back({category.at("name"), category.at("values")});
+  const auto size_of = [](const Category& category) { return std::ssize(category.values) + 1; };
+  if (!categories.empty() && !std::ranges::equal(categories, vocab, {}, size_of))
+    throw InputError("its categories do not fit its embeddings");
+  return categories;
+}
+
+// Format 1 holds a Transformer that scores molecules. Format 2 adds these keys.
+json second_format(const Checkpoint& checkpoint) {
+  const FeatureSpace& features = checkpoint.features;
+  json real_columns = json::array();
+  for (const auto& [name, mean, scale] : features.real_columns)
+    real_columns.push_back({{"name", name}, {"mean", mean}, {"scale", scale}});
+  return {{"format_version", 2},
+          {"level", name_of(checkpoint.level)},
+          {"plain", checkpoint.config.plain},
+          {"depth", checkpoint.config.sampling.depth},
+          {"fanout", checkpoint.config.sampling.fanout},
+          {"sparse", checkpoint.config.schema.sparse},
+          {"directed", features.directed},
+          {"node_categories", describe(features.node_categories)},
+          {"edge_categories", describe(features.edge_categories)},
+          {"real_columns", real_columns}};
+}
+
+void read_second_format(const json& text, Checkpoint& checkpoint) {
+  ModelConfig& config = checkpoint.config;
+  checkpoint.level = from_name<Level>(text.at("level").get<std::string>());
+  config.plain = text.at("plain");
+  config.sampling = {text.at("depth"), text.at("fanout")};
+  config.schema.sparse = text.at("sparse");
+  FeatureSpace& features = checkpoint.features;
+  features.node_categories = categories_in(text.at("node_categories"), config.schema.node_vocab);
+  features.edge_categories = categories_in(text.at("edge_categories"), config.schema.edge_vocab);
+  features.directed = text.at("directed");
+  for (const json& column : text.at("real_columns")) {
+    features.real_columns.push_back({column.at("name"), column.at("mean"), column.at("scale")});
+    if (features.real_columns.back().scale <= 0) throw InputError("a feature's scale is not positive");
+  }
+  if (!features.real_columns.empty() && std::ssize(features.real_columns) != config.schema.node_dense)
+    throw InputError("its real columns do not fit its weights");
+}
+
 json describe(const Checkpoint& checkpoint) {
-  const auto& [config, labels, smiles_column, weights] = checkpoint;
+  const auto& [config, labels, smiles_column, weights, level, features] = checkpoint;
   json targets = json::array();
   for (size_t i = 0; i < labels.targets.size(); ++i) {
     targets.push_back({{"name", labels.targets[i].name},
@@ -27,51 +78,69 @@ json describe(const Checkpoint& checkpoint) {
                        {"mean", labels.scaling[i].mean},
                        {"scale", labels.scaling[i].scale}});
   }
-  return {{"format_version", kFormatVersion},
-          {"arch", to_string(config.architecture)},
-          {"layers", config.size.layers},
-          {"width", config.size.width},
-          {"heads", config.size.heads},
-          {"head_width", config.size.head_width},
-          {"ffn_width", config.size.ffn_width},
-          {"readout", name_of(config.readout)},
-          {"mask_hops", config.mask_hops},
-          {"node_vocab", config.schema.node_vocab},
-          {"node_dense", config.schema.node_dense},
-          {"edge_vocab", config.schema.edge_vocab},
-          {"task", name_of(labels.task)},
-          {"targets", targets},
-          {"smiles_column", smiles_column}};
+  json text{{"format_version", 1},
+            {"arch", to_string(config.architecture)},
+            {"layers", config.size.layers},
+            {"width", config.size.width},
+            {"heads", config.size.heads},
+            {"head_width", config.size.head_width},
+            {"ffn_width", config.size.ffn_width},
+            {"readout", name_of(config.readout)},
+            {"mask_hops", config.mask_hops},
+            {"node_vocab", config.schema.node_vocab},
+            {"node_dense", config.schema.node_dense},
+            {"edge_vocab", config.schema.edge_vocab},
+            {"task", name_of(labels.task)},
+            {"targets", targets},
+            {"smiles_column", smiles_column}};
+  if (config.plain || level != Level::graph || config.schema != molecule_schema() || features.directed ||
+      !features.node_categories.empty()) {
+    text.update(second_format(checkpoint));
+  }
+  return text;
 }
 
 Checkpoint described_by(const json& text) {
-  if (const int version = text.at("format_version"); version != kFormatVersion) {
-    throw InputError(fmt::format("its format is version {}, and this graft reads version {}; upgrade graft",
-                                 version, kFormatVersion));
+  const int version = text.at("format_version");
+  if (version < 1 || version > kLatestFormat) {
+    throw InputError(fmt::format("its format is version {}, and this graft reads 1 to {}; upgrade graft",
+                                 version, kLatestFormat));
   }
   LabelSpace labels{.task = from_name<Task>(text.at("task").get<std::string>())};
   for (const json& target : text.at("targets")) {
     labels.targets.push_back({target.at("name"), target.at("classes")});
     labels.scaling.push_back({target.at("mean"), target.at("scale")});
+    if (labels.task == Task::binary && labels.targets.back().classes.size() != 2)
+      throw InputError("a binary target has two classes");
   }
   if (labels.task == Task::multiclass && labels.targets.size() != 1)
     throw InputError("multiclass has one target");
-  return {.config = {.architecture = parse_architecture(text.at("arch").get<std::string>()),
-                     .size = {text.at("layers"), text.at("width"), text.at("heads"), text.at("head_width"),
-                              text.at("ffn_width")},
-                     .readout = from_name<Readout>(text.at("readout").get<std::string>()),
-                     .mask_hops = text.at("mask_hops"),
-                     .schema = {text.at("node_vocab"), text.at("node_dense"), text.at("edge_vocab")},
-                     .outputs = labels.outputs()},
-          .labels = labels,
-          .smiles_column = text.at("smiles_column")};
+  // Field by field: GCC 12 frees a nested aggregate twice if a later initialiser throws.
+  Checkpoint checkpoint;
+  ModelConfig& config = checkpoint.config;
+  config.architecture = parse_architecture(text.at("arch").get<std::string>());
+  config.size = {text.at("layers"), text.at("width"), text.at("heads"), text.at("head_width"),
+                 text.at("ffn_width")};
+  config.readout = from_name<Readout>(text.at("readout").get<std::string>());
+  config.mask_hops = text.at("mask_hops");
+  text.at("node_vocab").get_to(config.schema.node_vocab);
+  text.at("edge_vocab").get_to(config.schema.edge_vocab);
+  config.schema.node_dense = text.at("node_dense");
+  config.outputs = labels.outputs();
+  checkpoint.labels = labels;
+  checkpoint.smiles_column = text.at("smiles_column");
+  if (version >= 2) read_second_format(text, checkpoint);
+  if (!suits(checkpoint.config.readout, checkpoint.level))
+    throw InputError("its readout does not suit its level");
+  return checkpoint;
 }
 
 }  // namespace
 
 void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
-  write_safetensors(path, parameters_of(checkpoint.config), checkpoint.weights,
-                    {{kMetadataKey, describe(checkpoint).dump()}});
+  write_safetensors(
+      path, parameters_of(checkpoint.config), checkpoint.weights,
+      {{kMetadataKey, describe(checkpoint).dump(-1, ' ', false, json::error_handler_t::replace)}});
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
@@ -88,19 +157,6 @@ Checkpoint load_checkpoint(const std::filesystem::path& path) {
   }
   checkpoint.weights = file.flat(parameters_of(checkpoint.config));
   return checkpoint;
-}
-
-std::vector<double> predict(Backend& backend, const Checkpoint& checkpoint, const GraphSet& graphs,
-                            int batch_size, int threads) {
-  if (checkpoint.config.readout == Readout::node)
-    throw InputError("the model scores nodes, not whole graphs");
-  NodeEncodings encodings;
-  add_encodings(graphs, encodings_of(checkpoint.config.architecture), threads, encodings);
-  Runner runner(backend, checkpoint.config, {&graphs, &encodings}, batch_size);
-  runner.set_weights(checkpoint.weights);
-  std::vector<int> all(graphs.size());
-  std::iota(all.begin(), all.end(), 0);
-  return checkpoint.labels.decode(runner.outputs(all));
 }
 
 }  // namespace graft

@@ -62,9 +62,11 @@ LabelSpace label_space(const Dataset& dataset, std::span<const int> train) {
   LabelSpace space{dataset.task, dataset.targets, {}};
   for (size_t column = 0; column < dataset.targets.size(); ++column) {
     std::vector<double> values;
-    for (const int graph : train) {
-      const double label = dataset.labels[graph * dataset.targets.size() + column];
-      if (!std::isnan(label)) values.push_back(label);
+    for (const int example : train) {
+      const std::span<const double> labels = dataset.labels_of(example);
+      for (size_t at = column; at < labels.size(); at += dataset.targets.size()) {
+        if (!std::isnan(labels[at])) values.push_back(labels[at]);
+      }
     }
     if (values.empty()) {
       throw InputError(
@@ -74,6 +76,19 @@ LabelSpace label_space(const Dataset& dataset, std::span<const int> train) {
     space.scaling.push_back(dataset.task == Task::regression ? standardise(values) : TargetScaling{});
   }
   return space;
+}
+
+std::vector<float> balancing_weights(const Dataset& dataset, std::span<const int> train) {
+  std::vector<double> counts(dataset.targets.at(0).classes.size());
+  for (const int example : train) {
+    for (const double label : dataset.labels_of(example)) {
+      if (!std::isnan(label)) ++counts[static_cast<size_t>(label)];
+    }
+  }
+  const double total = std::reduce(counts.begin(), counts.end());
+  std::vector<float> weights(counts.size());
+  std::ranges::transform(counts, weights.begin(), [&](double count) { return 1 - count / total; });
+  return weights;
 }
 
 }  // namespace graft

@@ -26,7 +26,10 @@ struct LabelSpace {
   std::vector<double> decode(std::span<const float> outputs) const;
 };
 
-// Scales come from the training graphs alone. Throws InputError if a target has no label among them.
+// Scales come from the training examples alone. Throws InputError if a target has no label among them.
 LabelSpace label_space(const Dataset& dataset, std::span<const int> train);
+
+// For multiclass: each class weighs the share of the training labels that are of other classes.
+std::vector<float> balancing_weights(const Dataset& dataset, std::span<const int> train);
 
 }  // namespace graft

@@ -16,6 +16,7 @@ void MemoryPlan::commit(Backend& backend, const Workload& workload) {
   try {
     backend.reserve(workload);
     memory_ = backend.allocate(bytes_);
+    committed_bytes_ = needed;
   } catch (const std::bad_alloc&) {
     throw refusal("it could not allocate them");
   }

@@ -48,11 +48,12 @@ class MemoryPlan {
 
   // Allocates the buffers and the backend's scratch memory, or throws DoesNotFit.
   void commit(Backend& backend, const Workload& workload);
+  size_t committed_bytes() const { return committed_bytes_; }  // with the scratch memory
 
  private:
   static constexpr size_t kAlignment = 256;
 
-  size_t bytes_ = 0;
+  size_t bytes_ = 0, committed_bytes_ = 0;
   DeviceMemory memory_;
 };
 

@@ -8,47 +8,17 @@
 namespace graft {
 namespace {
 
-class Mean {
- public:
-  void add(std::optional<double> value) {
-    if (!value) return;
-    sum_ += *value;
-    ++count_;
-  }
-  std::optional<double> value() const { return count_ > 0 ? std::optional(sum_ / count_) : std::nullopt; }
-  int count() const { return count_; }
-
- private:
-  double sum_ = 0;
-  int count_ = 0;
-};
-
+using Column = Scorer::Column;
 using TargetScores = std::vector<std::optional<double>>;
 
 Score mean_of(TargetScores by_target) {
   Mean mean;
   for (const std::optional<double> value : by_target) mean.add(value);
-  return {mean.value(), mean.count(), std::move(by_target)};
+  return {mean.value(), static_cast<int>(mean.count()), std::move(by_target)};
 }
 
 double surprise(double probability) {
   return -std::log(std::max(probability, std::numeric_limits<double>::min()));
-}
-
-// One target's labelled rows.
-struct Column {
-  std::vector<double> labels, predictions;
-};
-
-std::vector<Column> columns_of(size_t targets, std::span<const double> labels,
-                               std::span<const double> predictions) {
-  std::vector<Column> columns(targets);
-  for (size_t i = 0; i < labels.size(); ++i) {
-    if (std::isnan(labels[i])) continue;
-    columns[i % targets].labels.push_back(labels[i]);
-    columns[i % targets].predictions.push_back(predictions[i]);
-  }
-  return columns;
 }
 
 Scores score_binary(const std::vector<Column>& columns) {
@@ -87,25 +57,13 @@ Scores score_regression(std::vector<Column> columns, std::span<const TargetScali
   return {{{Metric::rmse, mean_of(rmse)}, {Metric::mae, mean_of(mae)}}};
 }
 
-Scores score_classes(size_t classes, std::span<const double> labels, std::span<const double> predictions) {
-  Mean right, entropy, balanced;
-  std::vector<Mean> recalls(classes);
-  for (size_t row = 0; row < labels.size(); ++row) {
-    if (std::isnan(labels[row])) continue;
-    const auto probabilities = predictions.subspan(row * classes, classes);
-    const auto label = static_cast<ptrdiff_t>(labels[row]);
-    const bool hit = std::ranges::max_element(probabilities) - probabilities.begin() == label;
-    right.add(hit);
-    recalls[label].add(hit);
-    entropy.add(surprise(probabilities[label]));
-  }
-  for (const Mean& recall : recalls) balanced.add(recall.value());
-  return {{{Metric::accuracy, mean_of({right.value()})},
-           {Metric::balanced_accuracy, mean_of({balanced.value()})}},
-          entropy.value()};
-}
-
 }  // namespace
+
+void Mean::add(std::optional<double> value) {
+  if (!value) return;
+  sum_ += *value;
+  ++count_;
+}
 
 std::string_view to_string(Metric metric) {
   constexpr std::string_view kNames[]{"roc_auc", "accuracy", "balanced_accuracy", "rmse", "mae"};
@@ -115,6 +73,12 @@ std::string_view to_string(Metric metric) {
 Metric main_metric(LossKind loss) {
   constexpr Metric kByLoss[]{Metric::roc_auc, Metric::accuracy, Metric::rmse, Metric::mae};
   return kByLoss[static_cast<int>(loss)];
+}
+
+bool suits(Metric metric, Task task) {
+  if (metric == Metric::accuracy) return task != Task::regression;
+  if (metric == Metric::roc_auc) return task == Task::binary;
+  return task == (metric == Metric::balanced_accuracy ? Task::multiclass : Task::regression);
 }
 
 std::optional<double> roc_auc(std::span<const double> labels, std::span<const double> predictions) {
@@ -131,10 +95,34 @@ std::optional<double> roc_auc(std::span<const double> labels, std::span<const do
   return wins / static_cast<double>(positives.size() * negatives.size());
 }
 
-Scores score(const LabelSpace& space, std::span<const double> labels, std::span<const double> predictions) {
-  if (space.task == Task::multiclass) return score_classes(space.outputs(), labels, predictions);
-  const std::vector<Column> columns = columns_of(space.targets.size(), labels, predictions);
-  return space.task == Task::binary ? score_binary(columns) : score_regression(columns, space.scaling);
+Scorer::Scorer(const LabelSpace& space)
+    : space_(space), columns_(space.targets.size()), recalls_(space.outputs()) {}
+
+void Scorer::add(std::span<const double> labels, std::span<const double> predictions) {
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (std::isnan(labels[i])) continue;
+    if (space_.task != Task::multiclass) {
+      columns_[i % columns_.size()].labels.push_back(labels[i]);
+      columns_[i % columns_.size()].predictions.push_back(predictions[i]);
+      continue;
+    }
+    const auto probabilities = predictions.subspan(i * recalls_.size(), recalls_.size());
+    const auto label = static_cast<ptrdiff_t>(labels[i]);
+    const bool hit = std::ranges::max_element(probabilities) - probabilities.begin() == label;
+    right_.add(hit);
+    recalls_[label].add(hit);
+    entropy_.add(surprise(probabilities[label]));
+  }
+}
+
+Scores Scorer::scores() const {
+  if (space_.task == Task::binary) return score_binary(columns_);
+  if (space_.task == Task::regression) return score_regression(columns_, space_.scaling);
+  Mean balanced;
+  for (const Mean& recall : recalls_) balanced.add(recall.value());
+  return {{{Metric::accuracy, mean_of({right_.value()})},
+           {Metric::balanced_accuracy, mean_of({balanced.value()})}},
+          entropy_.value()};
 }
 
 }  // namespace graft

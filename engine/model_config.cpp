@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "data/input_error.hpp"
+#include "data/limits.hpp"
 #include "kernels/graph_ops.hpp"
 
 namespace graft {
@@ -34,12 +35,19 @@ void check(const ModelConfig& config) {
   within("the FFN width", size.ffn_width, 1, kMaxWidth);
   within("the number of outputs", config.outputs, 1, kMaxWidth);
   within("the mask's hops", config.mask_hops, 0, kFarthest - 1);
-  within("the number of real-valued features", config.schema.node_dense, 0, kMaxWidth);
+  within("the number of real-valued features", config.schema.node_dense, config.schema.sparse ? 1 : 0,
+         config.schema.sparse ? kMaxSparseColumns : kMaxDenseColumns);
+  within("the depth of sampling", config.sampling.depth, 1, kMaxDepth);
+  within("the fanout", config.sampling.fanout, 1, kMaxAttendedNodes);
   for (const std::vector<int>* vocab : {&config.schema.node_vocab, &config.schema.edge_vocab}) {
     within("the number of categorical features", static_cast<int>(vocab->size()), 0, kMaxCodeColumns);
     for (const int values : *vocab) within("the number of a feature's values", values, 1, kMaxCodeValues);
   }
   const Gnn gnn = config.architecture.gnn();
+  if (config.plain && (gnn == Gnn::none || !config.has_attention_term("none") ||
+                       config.architecture.combine() != Combine::alternate)) {
+    throw InputError("a plain GNN's blocks are the GNN alone, so it takes no other gnn, attn or combine");
+  }
   if ((gnn == Gnn::gat || gnn == Gnn::gatv2) && size.width % kGatHeads != 0) {
     throw InputError(
         fmt::format("gat and gatv2 have {0} heads, so the width must be a multiple of {0}, not {1}",

@@ -1,9 +1,10 @@
 // All that fixes a model's parameters and its forward pass. docs/model.md gives the mathematics.
 #pragma once
 
+#include "data/dataset.hpp"
 #include "data/encodings/node_encodings.hpp"
-#include "data/graph_set.hpp"
 #include "engine/architecture.hpp"
+#include "engine/neighbourhood.hpp"
 #include "kernels/graph_ops.hpp"
 
 namespace graft {
@@ -11,6 +12,7 @@ namespace graft {
 inline constexpr int kDegreeRows = 64;  // larger degrees take the last row
 inline constexpr int kMaxLayers = 255;
 inline constexpr int kMaxWidth = 8192;
+inline constexpr int kMaxDepth = 16;
 
 struct ModelSize {
   int layers = 0;
@@ -22,7 +24,13 @@ struct ModelSize {
 
 ModelSize size_of(Scale scale);
 
-enum class Readout { mean, sum, node };
+// A result for each graph, for each node of whole graphs, or for the root of each sampled neighbourhood.
+enum class Readout { mean, sum, node, root };
+
+constexpr bool suits(Readout readout, Level level) {
+  if (readout == Readout::root) return level == Level::node;
+  return (readout == Readout::node) == (level != Level::graph);
+}
 
 struct ModelConfig {
   Architecture architecture;
@@ -31,6 +39,8 @@ struct ModelConfig {
   int mask_hops = 2;
   FeatureSchema schema;
   int outputs = 1;
+  bool plain = false;  // each block is the GNN alone
+  Sampling sampling;   // under Readout::root
 
   bool has_degrees() const { return architecture.has(Gene::pe, "dc"); }
   bool has_attention_term(std::string_view term) const { return architecture.has(Gene::attn, term); }

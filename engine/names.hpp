@@ -7,6 +7,7 @@
 
 #include "data/input_error.hpp"
 #include "data/split.hpp"
+#include "engine/metrics.hpp"
 #include "engine/model_config.hpp"
 #include "engine/optimizer.hpp"
 
@@ -14,8 +15,17 @@ namespace graft {
 
 // In the order of the enumerators.
 inline std::vector<std::string> names_of(Task) { return {"binary", "multiclass", "regression"}; }
-inline std::vector<std::string> names_of(SplitKind) { return {"random", "scaffold"}; }
-inline std::vector<std::string> names_of(Readout) { return {"mean", "sum", "node"}; }
+inline std::vector<std::string> names_of(SplitKind) {
+  return {"random", "scaffold", "given", "kfold", "stratified"};
+}
+inline std::vector<std::string> names_of(Format) {
+  return {"smiles", "ogb", "tu", "npz", "geom-gcn", "node-table", "edge-list", "builtin"};
+}
+inline std::vector<std::string> names_of(Level) { return {"graph", "nodes_of_graphs", "node"}; }
+inline std::vector<std::string> names_of(Metric) {
+  return {"roc_auc", "accuracy", "balanced_accuracy", "rmse", "mae"};
+}
+inline std::vector<std::string> names_of(Readout) { return {"mean", "sum", "node", "root"}; }
 inline std::vector<std::string> names_of(LossKind) { return {"binary", "multiclass", "mse", "mae"}; }
 inline std::vector<std::string> names_of(Method) { return {"adamw", "zo", "szo"}; }
 inline std::vector<std::string> names_of(Precision) { return {"fp32", "fp16"}; }

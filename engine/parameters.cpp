@@ -33,6 +33,12 @@ Parameter ParameterLayout::add(std::string name, std::vector<int64_t> shape, Sta
   return {offset};
 }
 
+Parameter ParameterLayout::add_transposed(std::string name, int64_t rows, int64_t columns, Start start) {
+  const Parameter parameter = add(std::move(name), {rows, columns}, start);
+  tensors_.back().transposed = true;
+  return parameter;
+}
+
 std::vector<float> ParameterLayout::initial_weights(uint64_t seed) const {
   Random random(seed, Purpose::weights);
   std::vector<float> weights;

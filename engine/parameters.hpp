@@ -33,9 +33,11 @@ class ParameterLayout {
     int64_t offset = 0;
     int64_t size = 0;
     Start start;
+    bool transposed = false;  // the buffer holds this matrix column by column
   };
 
   Parameter add(std::string name, std::vector<int64_t> shape, Start start);
+  Parameter add_transposed(std::string name, int64_t rows, int64_t columns, Start start);
 
   const std::vector<Tensor>& tensors() const { return tensors_; }
   int64_t size() const { return tensors_.empty() ? 0 : tensors_.back().offset + tensors_.back().size; }

@@ -54,6 +54,13 @@ class ProfiledBackend final : public Backend {
   void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override {
     timed("embed_backward", &Backend::embed_backward, op, output_gradient, table_gradient);
   }
+  void project_sparse(const SparseProjection& op) override {
+    timed("project_sparse", &Backend::project_sparse, op);
+  }
+  void project_sparse_backward(const SparseProjection& op, const float* output_gradient,
+                               float* table_gradient) override {
+    timed("project_sparse_backward", &Backend::project_sparse_backward, op, output_gradient, table_gradient);
+  }
   void blend(const Blend& op) override { timed("blend", &Backend::blend, op); }
   void maximum(const Maximum& op) override { timed("maximum", &Backend::maximum, op); }
   void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override {

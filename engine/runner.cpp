@@ -4,7 +4,7 @@
 
 namespace graft {
 
-Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& examples, int batch_size,
+Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
                const std::optional<StepOptions>& training)
     : backend_(backend),
       config_(config),
@@ -22,6 +22,8 @@ Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& exam
   if (training) optimizer_.emplace(options_.optimizer, parameters().size(), options_.seed, memory_);
   const bool scales = options_.precision == Precision::fp16 && options_.optimizer.backpropagates();
   if (scales) scale_ = memory_.add<LossScale>(1);
+  const std::span<const float> class_weights = options_.class_weights;
+  if (!class_weights.empty()) class_weights_ = memory_.add<float>(std::ssize(class_weights));
   Workload workload = model_.workload();
   workload.precision = options_.precision;
   workload.upload_bytes = batch_.upload_bytes() + sizeof(StepState);
@@ -29,6 +31,8 @@ Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& exam
   batch_.upload_dataset(backend);
   backend.zero(loss_total_.data(), sizeof(double));
   if (const LossScale first; scales) backend.upload(scale_.data(), &first, sizeof first);
+  if (!class_weights.empty())
+    backend.upload(class_weights_.data(), class_weights.data(), class_weights.size_bytes());
   if (optimizer_) optimizer_->reset(backend);
 }
 
@@ -59,7 +63,8 @@ void Runner::forward_to_loss(const Pass& pass, double* losses) {
                  .losses = losses,
                  .total = loss_total_.data(),
                  .gradient = pass.gradients != nullptr ? model_.output_gradient() : nullptr,
-                 .scale = scale_.data()});
+                 .scale = scale_.data(),
+                 .class_weights = class_weights_.data()});
 }
 
 void Runner::backpropagate(const float* weights, float* gradient) {
@@ -88,13 +93,14 @@ void Runner::take_step() {
   optimizer_.value().step(backend_, *this, state_.data(), weights_.data(), scale_.data());
 }
 
-void Runner::step(std::span<const int> graphs, const StepState& state) {
-  batch_.select(
-      backend_, graphs,
-      options_.flip_signs ? std::optional(Batch::SignDraw{options_.seed, state.step}) : std::nullopt);
+int Runner::step(std::span<const int> examples, const StepState& state) {
+  const int count =
+      batch_.select(backend_, examples,
+                    options_.redraw ? std::optional(Batch::Draw{options_.seed, state.step}) : std::nullopt);
   backend_.upload(state_.data(), &state, sizeof state);
   replay(recorded_steps_, &Runner::take_step);
   ++steps_in_total_;
+  return count;
 }
 
 LossScale Runner::loss_scale() const {
@@ -115,10 +121,10 @@ void Runner::take_outputs() {
       {backend_, batch_.view(), {weights_.data()}, 1, nullptr, nullptr, 0, options_.precision});
 }
 
-Input Runner::forward(std::span<const int> graphs) {
-  batch_.select(backend_, graphs, std::nullopt);
+int Runner::forward(std::span<const int> examples) {
+  const int count = batch_.select(backend_, examples, std::nullopt);
   replay(recorded_forwards_, &Runner::take_outputs);
-  return outputs_;
+  return count;
 }
 
 double Runner::take_mean_loss() {
@@ -129,16 +135,16 @@ double Runner::take_mean_loss() {
          static_cast<double>(std::exchange(steps_in_total_, 0) * options_.optimizer.losses_per_step());
 }
 
-std::vector<float> Runner::outputs(std::span<const int> graphs) {
+std::vector<float> Runner::outputs(std::span<const int> examples) {
   std::vector<float> outputs;
-  while (!graphs.empty()) {
-    const auto some = graphs.first(std::min<size_t>(graphs.size(), batch_.limits().graphs));
-    graphs = graphs.subspan(some.size());
-    const Input result = forward(some);
-    int64_t rows = 0;
-    for (const int graph : some) rows += config_.readout == Readout::node ? graphs_[graph].nodes : 1;
-    const std::vector<float> values = download(result.data, rows * config_.outputs);
-    outputs.insert(outputs.end(), values.begin(), values.end());
+  while (!examples.empty()) {
+    const auto some = examples.first(forward(examples));
+    examples = examples.subspan(some.size());
+    size_t rows = 0;
+    for (const int example : some) rows += config_.readout == Readout::node ? graphs_[example].nodes : 1;
+    const size_t count = rows * config_.outputs;
+    outputs.resize(outputs.size() + count);
+    backend_.download(&outputs[outputs.size() - count], outputs_.data, count * sizeof(float));
   }
   return outputs;
 }

@@ -15,23 +15,27 @@ struct StepOptions {
   DropoutRates dropout;
   OptimizerOptions optimizer;
   uint64_t seed = 0;
-  bool flip_signs = true;                 // of eigenvectors and singular pairs, at random
+  bool redraw = true;  // signs of eigenvectors and singular pairs, and neighbourhoods, at every step
   Precision precision = Precision::fp32;  // of steps and of outputs alike
+  std::vector<float> class_weights;       // optional, for multiclass
 };
 
 class Runner : private Objective {
  public:
   // Without `training` it can only give outputs. Throws DoesNotFit.
-  Runner(Backend& backend, const ModelConfig& config, const Examples& examples, int batch_size,
+  Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
          const std::optional<StepOptions>& training = std::nullopt);
 
   const ParameterLayout& parameters() const { return model_.parameters(); }
   void set_weights(std::span<const float> weights);
   std::vector<float> weights() const { return download(weights_.data(), parameters().size()); }
 
-  // One optimizer step on a batch of distinct graphs. It does not wait for the device, and allocates
-  // only to record the first step of each node capacity.
-  void step(std::span<const int> graphs, const StepState& state);
+  size_t planned_bytes() const { return memory_.committed_bytes(); }
+  double sampling_seconds() const { return batch_.sampling_seconds(); }
+
+  // One optimizer step on as many of the first examples as a batch takes, whose count it returns. It does not
+  // wait for the device, and allocates there only to record the first step of each node capacity.
+  int step(std::span<const int> examples, const StepState& state);
   // The mean of the losses that steps have evaluated since the last call.
   double take_mean_loss();
   // What the last step followed.
@@ -39,10 +43,10 @@ class Runner : private Objective {
   // A factor of 1, unless gradients are backpropagated in fp16.
   LossScale loss_scale() const;
 
-  // One batch without dropout, recorded and replayed as a step is. The result stays on the device.
-  Input forward(std::span<const int> graphs);
-  // [label rows, outputs] for any number of graphs, without dropout.
-  std::vector<float> outputs(std::span<const int> graphs);
+  // One batch without dropout, recorded and replayed as a step is. Returns its count, as step() does.
+  int forward(std::span<const int> examples);
+  // [label rows, outputs] for any number of examples, without dropout.
+  std::vector<float> outputs(std::span<const int> examples);
 
  private:
   using Recordings = std::map<int, std::function<void()>>;  // by node capacity
@@ -64,7 +68,7 @@ class Runner : private Objective {
   Batch batch_;
   Model model_;
   std::optional<Optimizer> optimizer_;
-  Buffer<float> weights_;
+  Buffer<float> weights_, class_weights_;
   Buffer<StepState> state_;
   Buffer<LossScale> scale_;
   Buffer<double> loss_, loss_total_;

@@ -18,6 +18,15 @@ static_assert(std::endian::native == std::endian::little, "safetensors files are
 constexpr uint64_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
 constexpr const char* kMetadataKey = "__metadata__";
 
+std::vector<float> transposed(std::span<const float> matrix, int64_t rows, int64_t columns) {
+  std::vector<float> result(matrix.size());
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = 0; column < columns; ++column)
+      result[column * rows + row] = matrix[row * columns + column];
+  }
+  return result;
+}
+
 }  // namespace
 
 SafetensorsFile::SafetensorsFile(std::filesystem::path path) : path_(std::move(path)) {
@@ -99,8 +108,11 @@ std::vector<float> SafetensorsFile::flat(const ParameterLayout& layout, const st
       std::ranges::count_if(entries_, [&](const auto& item) { return item.first.starts_with(prefix); });
   if (stored != std::ssize(layout.tensors())) refuse("it has tensors that its model does not");
   std::vector<float> values(layout.size());
-  for (const auto& tensor : layout.tensors())
-    read(entry(prefix + tensor.name), values.data() + tensor.offset);
+  for (const auto& tensor : layout.tensors()) {
+    const auto own = std::span(values).subspan(tensor.offset, tensor.size);
+    read(entry(prefix + tensor.name), own.data());
+    if (tensor.transposed) std::ranges::copy(transposed(own, tensor.shape[0], tensor.shape[1]), own.begin());
+  }
   return values;
 }
 
@@ -119,7 +131,13 @@ void write_safetensors(const std::filesystem::path& path, const ParameterLayout&
   AtomicFile file(path);
   file.write({reinterpret_cast<const char*>(&header_size), sizeof header_size});
   file.write(header);
-  file.write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+  const auto write = [&](std::span<const float> floats) {
+    file.write({reinterpret_cast<const char*>(floats.data()), floats.size_bytes()});
+  };
+  for (const auto& tensor : layout.tensors()) {
+    const auto own = values.subspan(tensor.offset, tensor.size);
+    tensor.transposed ? write(transposed(own, tensor.shape[1], tensor.shape[0])) : write(own);
+  }
   file.commit();
 }
 

@@ -4,9 +4,8 @@
 #include <functional>
 
 #include "data/split.hpp"
-#include "engine/checkpoint.hpp"
+#include "engine/inference.hpp"
 #include "engine/metrics.hpp"
-#include "engine/runner.hpp"
 
 namespace graft {
 
@@ -31,6 +30,9 @@ struct TrainingJob {
   ModelConfig model;  // the dataset gives its schema and outputs
   StepOptions step;
   Schedule schedule;
+  std::optional<Metric> metric;  // that chooses the epoch, if not the loss's main one
+  bool balances_classes = false;
+  int threads = 1;  // that sample neighbourhoods
 };
 
 struct Epoch {
@@ -48,37 +50,44 @@ class Trainer {
           const TrainingJob& job);
 
   int64_t parameters() const { return runner_.parameters().size(); }
+  const Runner& runner() const { return runner_; }
   int64_t total_steps() const { return total_steps_; }
   // Those whose gradient overflowed in fp16.
   int64_t skipped_steps() const { return runner_.loss_scale().skipped_steps; }
   bool finished() const { return step_ == total_steps_; }
 
-  // Calls `on_step` with each batch's size. Throws Diverged on a loss or an output that is not finite.
-  Epoch train_epoch(const std::function<void(int graphs)>& on_step);
+  // Calls `on_step` with each batch's examples. A batch that is too large for the plan takes several updates,
+  // which count as one step. Throws Diverged on a loss or an output that is not finite.
+  Epoch train_epoch(const std::function<void(int examples)>& on_step);
 
   // These need at least one epoch.
   const Epoch& best_epoch() const { return best_.value(); }
   // The best epoch's main metric, signed so that higher is better; where that is undefined, minus its
   // cross-entropy. Nothing if the validation part has no label.
   std::optional<double> merit() const { return merit_of(best_epoch().valid).first; }
-  Checkpoint checkpoint() const { return {job_.model, labels_, dataset_.smiles_column, best_weights_}; }
+  Checkpoint checkpoint() const {
+    return {job_.model, labels_, dataset_.smiles_column, best_weights_, dataset_.level, dataset_.features};
+  }
   // Scores the best epoch's weights on the test part, which ends the training.
-  Scores test();
+  // `on_scored` is called with the size of each piece.
+  Scores test(const std::function<void(int examples)>& on_scored = nullptr);
 
  private:
   // The second breaks ties, which are common in ROC-AUC and accuracy.
   std::pair<std::optional<double>, std::optional<double>> merit_of(const Scores& scores) const;
-  Scores score_part(std::span<const int> graphs);
+  Scores score_part(std::span<const int> examples, const std::function<void(int)>& on_scored = nullptr);
   double take_finite_loss();
 
   const Dataset& dataset_;
   const Split& split_;
-  std::vector<int> trained_;  // the training part, less the graphs that have no label
+  bool full_batch_;
+  std::vector<int> trained_;  // the runner's examples that have a training label
   LabelSpace labels_;
   std::vector<float> encoded_labels_;
   TrainingJob job_;
   Runner runner_;
   int64_t total_steps_, step_ = 0;
+  uint32_t updates_ = 0;
   int epoch_ = 0;
   std::optional<Epoch> best_;
   std::vector<float> best_weights_;

@@ -88,6 +88,9 @@ class Backend {
   virtual void finish_backward(const Finish& op, const EpilogueGradients& gradients) = 0;
   virtual void embed(const Embedding& op) = 0;
   virtual void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) = 0;
+  virtual void project_sparse(const SparseProjection& op) = 0;
+  virtual void project_sparse_backward(const SparseProjection& op, const float* output_gradient,
+                                       float* table_gradient) = 0;
   virtual void blend(const Blend& op) = 0;
   virtual void maximum(const Maximum& op) = 0;
   virtual void maximum_backward(const Maximum& op, const MaximumGradients& gradients) = 0;

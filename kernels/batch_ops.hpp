@@ -37,6 +37,7 @@ struct GatheredArray {
   Item row = Item::node;
   Item shift = Item::none;  // integers: adds the graph's first such item in the batch
   int8_t first_sign = -1;   // floats, unless -1: bit first_sign + c of `flipped_signs` negates column c
+  const int32_t* picks = nullptr;  // optional: a graph's run is one of these, which name rows of `stored`
 };
 
 inline constexpr int kMaxGatheredArrays = 16;
@@ -57,7 +58,9 @@ struct GatheredRun {
     const bool tail = slot_index == op.graph_capacity;
     const int first = slot.packed[array.row];
     size = int64_t{(tail ? array.rows : op.slots[slot_index + 1].packed[array.row]) - first} * array.columns;
-    from = tail || !array.stored ? nullptr : array.stored + slot.stored[array.row] * array.columns;
+    picks = tail || !array.picks ? nullptr : array.picks + slot.stored[array.row];
+    from =
+        tail || !array.stored ? nullptr : array.stored + (picks ? 0 : slot.stored[array.row] * array.columns);
     to = array.packed + int64_t{first} * array.columns;
     shift = array.shift == Item::none ? 0 : slot.packed[array.shift];
     flipped = tail || array.first_sign < 0 ? 0 : slot.flipped_signs >> array.first_sign;
@@ -65,6 +68,7 @@ struct GatheredRun {
 
   int64_t size;          // may be negative
   const uint32_t* from;  // null for zeros
+  const int32_t* picks;  // rows of `from`, or null for all in order; a picked run has under 2^31 words
   uint32_t* to;
   uint32_t shift;
   uint64_t flipped;  // a bit per column

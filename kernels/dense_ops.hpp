@@ -77,6 +77,24 @@ struct Embedding {
   Output output;
 };
 
+// Rows of a sparse matrix that stays in place. Row r has the entries from spans[2r] up to spans[2r + 1].
+struct SparseRows {
+  const int32_t* spans = nullptr;
+  const int32_t* columns = nullptr;  // ascending within a row
+  const float* values = nullptr;
+  int width = 0;
+};
+
+// output[row] += the sum over the row's entries of value * table[column].
+struct SparseProjection {
+  Rows rows;
+  int replicas = 1;
+  int width = 0;
+  SparseRows input;
+  Input table;  // [input.width, width]
+  Output output;
+};
+
 // output = first_weight * first + second_weight * second.
 struct Blend {
   Rows rows;

@@ -111,14 +111,24 @@ struct NeighbourAttentionGradients {
   float* target_weights = nullptr;
 };
 
-// output[graph] = the sum or the mean of its nodes' rows.
+enum class Pool { sum, mean, first };
+
+// output[graph] = the sum, the mean or the first of its nodes' rows.
 struct Pooling {
   PackedGraphs graphs;
   int replicas = 1;
   int width = 0;
-  bool mean = false;
+  Pool kind = Pool::sum;
   Input input;
   Output output;
+
+  // The graph's nodes from its first up to this one count, each by weight().
+  GRAFT_HOST_DEVICE int end_node(int graph) const {
+    return kind == Pool::first ? graphs.node_offsets[graph] + 1 : graphs.node_offsets[graph + 1];
+  }
+  GRAFT_HOST_DEVICE float weight(int graph) const {
+    return kind == Pool::mean ? 1.0F / static_cast<float>(end_node(graph) - graphs.node_offsets[graph]) : 1;
+  }
 };
 
 }  // namespace graft

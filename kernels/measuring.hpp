@@ -21,7 +21,7 @@ struct Arithmetic {
 };
 
 // Square, in CSR.
-struct SparseMatrix {
+struct WeightedCsr {
   int rows = 0;
   int entries = 0;
   const int32_t* row_offsets = nullptr;
@@ -31,7 +31,7 @@ struct SparseMatrix {
 
 // output = matrix * input + output, the last term only with `accumulate`.
 struct SparseProduct {
-  SparseMatrix matrix;
+  WeightedCsr matrix;
   int width = 0;
   const float* input = nullptr;
   float* output = nullptr;

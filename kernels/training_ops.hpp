@@ -31,12 +31,17 @@ struct Loss {
   int replicas = 1;
   int width = 0;
   LossKind kind = LossKind::binary;
-  Input output;                      // [rows, width]: logits or values
-  const float* labels = nullptr;     // [rows, width], or a class per row for multiclass; NaN is missing
-  double* losses = nullptr;          // [replicas]
-  double* total = nullptr;           // optional: every replica's loss is added to it, in order
-  float* gradient = nullptr;         // optional, with one replica: of `output`
-  const LossScale* scale = nullptr;  // optional: its factor multiplies `gradient`
+  Input output;                          // [rows, width]: logits or values
+  const float* labels = nullptr;         // [rows, width], or a class per row for multiclass; NaN is missing
+  double* losses = nullptr;              // [replicas]
+  double* total = nullptr;               // optional: every replica's loss is added to it, in order
+  float* gradient = nullptr;             // optional, with one replica: of `output`
+  const LossScale* scale = nullptr;      // optional: its factor multiplies `gradient`
+  const float* class_weights = nullptr;  // optional, for multiclass: [width]; the mean is weighted
+
+  GRAFT_HOST_DEVICE double weight_of(float label) const {
+    return class_weights ? class_weights[static_cast<int>(label)] : 1.0;
+  }
 };
 
 // Probe 2k is center + mu * u_k and probe 2k + 1 is center - mu * u_k, where mu is the step's probe

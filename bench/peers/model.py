@@ -23,6 +23,7 @@ SCALES = {  # layers, width, heads, head width, FFN width
 }
 TOPOLOGIES = ["vanilla", "jk", "residual", "gcnii"]
 COMBINATIONS = ["before", "alternate", "parallel"]
+READOUTS = ["mean", "sum", "node", "root"]
 MAX_DEGREE = 63
 MAX_DISTANCE = 20
 GAT_HEADS = 4
@@ -43,9 +44,10 @@ class Config:
     node_vocab: list[int] = field(default_factory=list)
     node_dense: int = 0
     edge_vocab: list[int] = field(default_factory=list)
+    plain: bool = False  # each block is the GNN alone
 
     def __post_init__(self) -> None:
-        allowed = {"topology": TOPOLOGIES, "combine": COMBINATIONS, "readout": ["mean", "sum", "node"]}
+        allowed = {"topology": TOPOLOGIES, "combine": COMBINATIONS, "readout": READOUTS}
         for gene, values in allowed.items():
             if getattr(self, gene) not in values:
                 raise ValueError(f"{gene} must be one of {values}")
@@ -139,6 +141,15 @@ class Block(nn.Module):
         return self.norm2(a + F.dropout(self.ffn2(wide), self.drop.ffn, self.training))
 
 
+class PlainBlock(nn.Module):
+    def __init__(self, config: Config, drop: Dropout):
+        super().__init__()
+        self.gnn, self.drop = make_conv(config), drop
+
+    def forward(self, x: Tensor, batch: Batch, bias: Tensor) -> Tensor:
+        return gnn_branch(self.gnn, x, batch, self.drop.gnn)
+
+
 class GraphTransformer(nn.Module):
     def __init__(self, config: Config, drop: Dropout | None = None):
         super().__init__()
@@ -166,7 +177,8 @@ class GraphTransformer(nn.Module):
                 self.pem_edge = ColumnEmbedding(config.edge_vocab, heads)
         if config.gnn != "none" and config.combine == "before":
             self.gnn = make_conv(config)
-        self.blocks = nn.ModuleList(Block(config, self.drop) for _ in range(layers))
+        block = PlainBlock if config.plain else Block
+        self.blocks = nn.ModuleList(block(config, self.drop) for _ in range(layers))
         self.head1 = nn.Linear(d, d)
         self.head2 = nn.Linear(d, config.outputs)
         for module in self.modules():
@@ -216,6 +228,8 @@ class GraphTransformer(nn.Module):
     def read_out(self, x: Tensor, batch: Batch) -> Tensor:
         if self.config.readout == "node":
             return x
+        if self.config.readout == "root":
+            return x[batch.sizes.cumsum(0) - batch.sizes]
         total = x.new_zeros(len(batch.sizes), x.shape[1]).index_add(0, batch.graph, x)
         return total if self.config.readout == "sum" else total / batch.sizes[:, None]
 
@@ -236,10 +250,10 @@ class GraphTransformer(nn.Module):
         return self.head2(F.gelu(self.head1(self.read_out(x, batch)), approximate="tanh"))
 
 
-def loss_of(task: str, output: Tensor, target: Tensor) -> Tensor:
+def loss_of(task: str, output: Tensor, target: Tensor, class_weights: Tensor | None = None) -> Tensor:
     """The mean over the labels that are present; a missing one is NaN."""
     present = ~target.isnan()
     if task == "multiclass":
-        return F.cross_entropy(output, target[:, 0].nan_to_num(-100).long())
+        return F.cross_entropy(output, target[:, 0].nan_to_num(-100).long(), class_weights)
     each = {"binary": F.binary_cross_entropy_with_logits, "mse": F.mse_loss, "mae": F.l1_loss}[task]
     return (each(output, target.nan_to_num(), reduction="none") * present).sum() / present.sum()

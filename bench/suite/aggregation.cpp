@@ -15,7 +15,7 @@ double link_weight(Aggregator aggregator, const GraphView& graph, int source, in
   return aggregator == Aggregator::gcn ? 1 / std::sqrt((into_source + 1) * (into_target + 1)) : 1;
 }
 
-SparseMatrix sparse_matrix(Arrays& arrays, const Sample& sample, Aggregator aggregator, bool transposed) {
+WeightedCsr sparse_matrix(Arrays& arrays, const Sample& sample, Aggregator aggregator, bool transposed) {
   std::vector<int32_t> row_offsets{0}, columns;
   std::vector<float> values;
   for (int index = 0; index < sample.graphs.size(); ++index) {

@@ -1,4 +1,5 @@
-// One Transformer block: attention, the GNN branch where it alternates or runs in parallel, and the FFN.
+// One block. A Transformer's has attention, the GNN branch where it alternates or runs in parallel, and the
+// FFN. A plain GNN's has that branch alone.
 #pragma once
 
 #include "engine/layers/convolution.hpp"
@@ -8,22 +9,14 @@ namespace graft {
 
 class Block {
  public:
-  // A block's result lasts while the next block runs.
-  Block(Planner& planner, int depth, const BiasTables& tables);
+  virtual ~Block() = default;
 
-  Output forward(const Pass& pass, Input input);
+  // The result lasts while the next block runs.
+  virtual Output forward(const Pass& pass, Input input) = 0;
   // Overwrites `input_gradient`, which may be `given`.
-  void backward(const Pass& pass, const float* given, float* input_gradient) const;
-
- private:
-  Block(Planner& planner, int depth, const BiasTables& tables, const std::string& name,
-        const ModelSize& size);
-
-  bool parallel_;
-  SelfAttention attention_;
-  std::unique_ptr<Convolution> convolution_;
-  Dense ffn1_, ffn2_;
-  Buffer<float> middle_gradient_, hidden_gradient_;
+  virtual void backward(const Pass& pass, const float* given, float* input_gradient) const = 0;
 };
+
+std::unique_ptr<Block> make_block(Planner& planner, int depth, const BiasTables& tables);
 
 }  // namespace graft

@@ -23,8 +23,8 @@ DenseSpec with_glorot(DenseSpec spec) {
 }
 
 // The layer that ends the branch.
-DenseSpec last(Planner& planner, const std::string& name) {
-  DenseSpec spec = square(planner, name, "gnn");
+DenseSpec last(Planner& planner, const std::string& name, const std::string& role) {
+  DenseSpec spec = square(planner, name, role);
   spec.activation = Activation::relu;
   spec.dropout = planner.dropout.gnn;
   return spec;
@@ -44,7 +44,7 @@ class Gather {
         reader_(planner, reader),
         op_{.width = reader.inputs, .aggregator = aggregator} {}
 
-  Input forward(const Pass& pass, Input input, Input residual = {}) {
+  Output forward(const Pass& pass, Input input, Input residual = {}) {
     op_ = {pass.batch.graphs,        pass.replicas,     op_.width, op_.aggregator, input,
            pass.weight(edge_table_), result_.replicas()};
     pass.backend.aggregate(op_);
@@ -68,9 +68,10 @@ class Gather {
 // The sum is linear, so it goes first and the product takes the epilogue.
 class Gcn final : public Convolution {
  public:
-  Gcn(Planner& planner, const std::string& name) : gather_(planner, Aggregator::gcn, reader(planner, name)) {}
+  Gcn(Planner& planner, const std::string& name, const std::string& role)
+      : gather_(planner, Aggregator::gcn, reader(planner, name, role)) {}
 
-  Input forward(const Pass& pass, Input input, Input residual) override {
+  Output forward(const Pass& pass, Input input, Input residual) override {
     return gather_.forward(pass, input, residual);
   }
   void backward(const Pass& pass, const float* given, float* input_gradient) const override {
@@ -78,8 +79,8 @@ class Gcn final : public Convolution {
   }
 
  private:
-  static DenseSpec reader(Planner& planner, const std::string& name) {
-    DenseSpec spec = with_glorot(last(planner, name + ".lin"));
+  static DenseSpec reader(Planner& planner, const std::string& name, const std::string& role) {
+    DenseSpec spec = with_glorot(last(planner, name + ".lin", role));
     spec.zero_bias = name + ".bias";
     return spec;
   }
@@ -97,7 +98,7 @@ class Sage final : public Convolution {
                         .bias = false}),
         gather_(planner, Aggregator::mean, adding(std::move(reader))) {}
 
-  Input forward(const Pass& pass, Input input, Input residual) override {
+  Output forward(const Pass& pass, Input input, Input residual) override {
     self_.forward(pass, input);
     return gather_.forward(pass, input, residual);
   }
@@ -117,12 +118,12 @@ class Sage final : public Convolution {
 
 class Gin final : public Convolution {
  public:
-  Gin(Planner& planner, const std::string& name, Aggregator aggregator)
+  Gin(Planner& planner, const std::string& name, const std::string& role, Aggregator aggregator)
       : gather_(planner, aggregator, hidden(planner, name), edge_table(planner, name, aggregator)),
-        last_(planner, last(planner, name + ".nn.2")),
+        last_(planner, last(planner, name + ".nn.2", role)),
         hidden_gradient_(node_gradient(planner, "hidden")) {}
 
-  Input forward(const Pass& pass, Input input, Input residual) override {
+  Output forward(const Pass& pass, Input input, Input residual) override {
     return last_.forward(pass, gather_.forward(pass, input), residual);
   }
   void backward(const Pass& pass, const float* given, float* input_gradient) const override {
@@ -152,12 +153,12 @@ class Gin final : public Convolution {
 
 class Gat final : public Convolution {
  public:
-  Gat(Planner& planner, const std::string& name, bool second_version)
+  Gat(Planner& planner, const std::string& name, const std::string& role, bool second_version)
       : width_(planner.config.size.width),
         source_(planner, source(planner, name, second_version)),
         epilogue_(planner, planner.limits.batch.nodes, width_,
                   {.bias = name + ".bias", .activation = Activation::relu, .dropout = planner.dropout.gnn}),
-        result_(planner.result("gnn", planner.node_matrix(width_))),
+        result_(planner.result(role, planner.node_matrix(width_))),
         saved_(planner.saved(
             neighbour_attention_saved_size(planner.limits.batch.nodes, planner.limits.batch.edges))),
         source_gradient_(node_gradient(planner, "neighbours")) {
@@ -175,7 +176,7 @@ class Gat final : public Convolution {
     }
   }
 
-  Input forward(const Pass& pass, Input input, Input residual) override {
+  Output forward(const Pass& pass, Input input, Input residual) override {
     op_ = {.graphs = pass.batch.graphs,
            .replicas = pass.replicas,
            .width = width_,
@@ -216,18 +217,19 @@ class Gat final : public Convolution {
 
 }  // namespace
 
-std::unique_ptr<Convolution> make_convolution(Planner& planner, const std::string& name) {
+std::unique_ptr<Convolution> make_convolution(Planner& planner, const std::string& name,
+                                              const std::string& role) {
   switch (const Gnn gnn = planner.config.architecture.gnn()) {
     case Gnn::gcn:
-      return std::make_unique<Gcn>(planner, name);
+      return std::make_unique<Gcn>(planner, name, role);
     case Gnn::sage:
-      return std::make_unique<Sage>(planner, name, last(planner, name + ".lin_l"));
+      return std::make_unique<Sage>(planner, name, last(planner, name + ".lin_l", role));
     case Gnn::gat:
     case Gnn::gatv2:
-      return std::make_unique<Gat>(planner, name, gnn == Gnn::gatv2);
+      return std::make_unique<Gat>(planner, name, role, gnn == Gnn::gatv2);
     case Gnn::gin:
     case Gnn::gine:
-      return std::make_unique<Gin>(planner, name, gnn == Gnn::gin ? Aggregator::gin : Aggregator::gine);
+      return std::make_unique<Gin>(planner, name, role, gnn == Gnn::gin ? Aggregator::gin : Aggregator::gine);
     case Gnn::none:
       break;
   }

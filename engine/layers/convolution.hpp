@@ -12,12 +12,13 @@ class Convolution {
  public:
   virtual ~Convolution() = default;
 
-  virtual Input forward(const Pass& pass, Input input, Input residual) = 0;
+  virtual Output forward(const Pass& pass, Input input, Input residual) = 0;
   // Adds to `input_gradient`, which may be `given`. The residual's gradient is `given` itself.
   virtual void backward(const Pass& pass, const float* given, float* input_gradient) const = 0;
 };
 
-// The architecture's GNN, or null where it has none.
-std::unique_ptr<Convolution> make_convolution(Planner& planner, const std::string& name);
+// The architecture's GNN, or null where it has none. `role` is that of its result.
+std::unique_ptr<Convolution> make_convolution(Planner& planner, const std::string& name,
+                                              const std::string& role = "gnn");
 
 }  // namespace graft

@@ -70,7 +70,7 @@ Dense::Dense(Planner& planner, const DenseSpec& spec)
       result_(spec.result),
       op_{.in_width = spec.inputs, .out_width = spec.outputs, .accumulate = spec.adds_to_result} {}
 
-Input Dense::forward(const Pass& pass, Rows rows, Input input, Input residual) {
+Output Dense::forward(const Pass& pass, Rows rows, Input input, Input residual) {
   op_.rows = rows;
   op_.replicas = pass.replicas;
   op_.input = input;

@@ -63,10 +63,10 @@ class Dense {
  public:
   Dense(Planner& planner, const DenseSpec& spec);
 
-  Input forward(const Pass& pass, Input input, Input residual = {}) {
+  Output forward(const Pass& pass, Input input, Input residual = {}) {
     return forward(pass, pass.nodes(), input, residual);
   }
-  Input forward(const Pass& pass, Rows rows, Input input, Input residual = {});
+  Output forward(const Pass& pass, Rows rows, Input input, Input residual = {});
   // Returns the gradient of the product; it lasts until the backward of another epilogue.
   const float* backward(const Pass& pass, const float* given, const DenseGradients& gradients = {}) const;
 

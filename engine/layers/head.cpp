@@ -1,6 +1,14 @@
 #include "engine/layers/head.hpp"
 
 namespace graft {
+namespace {
+
+Pool pool_of(Readout readout) {
+  if (readout == Readout::root) return Pool::first;
+  return readout == Readout::mean ? Pool::mean : Pool::sum;
+}
+
+}  // namespace
 
 Head::Head(Planner& planner)
     : readout_(planner.config.readout),
@@ -25,8 +33,7 @@ Head::Head(Planner& planner)
 
 Input Head::forward(const Pass& pass, Input states) {
   if (readout_ != Readout::node) {
-    pooling_ = {pass.batch.graphs,         pass.replicas, width_,
-                readout_ == Readout::mean, states,        pooled_.replicas()};
+    pooling_ = {pass.batch.graphs, pass.replicas, width_, pool_of(readout_), states, pooled_.replicas()};
     pass.backend.pool(pooling_);
     states = pooling_.output;
   }

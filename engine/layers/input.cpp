@@ -3,11 +3,20 @@
 #include <numeric>
 
 namespace graft {
+namespace {
+
+// The projection of sparse features leaves its bias to the norm.
+EpilogueSpec norm_of(const FeatureSchema& schema) {
+  if (!schema.sparse) return {.norm = "input_norm"};
+  return {.bias = "node_dense.bias", .bias_start = Start::linear(schema.node_dense), .norm = "input_norm"};
+}
+
+}  // namespace
 
 InputLayer::InputLayer(Planner& planner)
     : width_(planner.config.size.width),
       result_(planner.result("input", planner.node_matrix(width_))),
-      norm_(planner, planner.limits.batch.nodes, width_, {.norm = "input_norm"}) {
+      norm_(planner, planner.limits.batch.nodes, width_, norm_of(planner.config.schema)) {
   const ModelConfig& config = planner.config;
   const auto add_table = [&](const char* name, int rows) {
     const Parameter table = planner.parameters.add(name, {rows, width_}, Start::embedding());
@@ -29,7 +38,12 @@ InputLayer::InputLayer(Planner& planner)
                                                       .bias = features == &BatchView::dense})});
   };
   const EncodingChoice encodings = encodings_of(config.architecture);
-  if (config.schema.node_dense > 0) project("node_dense", &BatchView::dense, config.schema.node_dense);
+  if (const int columns = config.schema.node_dense; config.schema.sparse) {
+    sparse_table_ =
+        planner.parameters.add_transposed("node_dense.weight", width_, columns, Start::linear(columns));
+  } else if (columns > 0) {
+    project("node_dense", &BatchView::dense, columns);
+  }
   if (encodings.laplacian) project("le", &BatchView::laplacian, kLaplacianColumns);
   if (encodings.svd) project("svd", &BatchView::svd, kSvdColumns);
   if (encodings.random_walk) project("rwse", &BatchView::random_walk, kWalkSteps);
@@ -40,8 +54,14 @@ Embedding InputLayer::embedding(const Pass& pass) const {
           pass.batch.node_codes, pass.weight(table_), result_.replicas()};
 }
 
+SparseProjection InputLayer::sparse_projection(const Pass& pass) const {
+  return {pass.nodes(),      pass.replicas, width_, pass.batch.sparse, pass.weight(sparse_table_),
+          result_.replicas()};
+}
+
 Input InputLayer::forward(const Pass& pass) {
   pass.backend.embed(embedding(pass));
+  if (sparse_table_) pass.backend.project_sparse(sparse_projection(pass));
   for (auto& [features, dense] : projections_) dense.forward(pass, pass.batch.*features);
   norm_.forward(pass, result_.replicas());
   return result_.replicas();
@@ -50,6 +70,8 @@ Input InputLayer::forward(const Pass& pass) {
 void InputLayer::backward(const Pass& pass, const float* given) const {
   const float* sum_gradient = norm_.backward(pass, given);
   for (const Projection& projection : projections_) projection.dense.backward(pass, sum_gradient);
+  if (sparse_table_)
+    pass.backend.project_sparse_backward(sparse_projection(pass), sum_gradient, pass.gradient(sparse_table_));
   if (table_) pass.backend.embed_backward(embedding(pass), sum_gradient, pass.gradient(table_));
 }
 

@@ -21,10 +21,12 @@ class InputLayer {
   };
 
   Embedding embedding(const Pass& pass) const;
+  SparseProjection sparse_projection(const Pass& pass) const;
 
   int width_;
   Buffer<float> result_;
   Parameter table_;  // the features' and the degrees' tables, which lie end to end and act as one
+  Parameter sparse_table_;
   std::vector<Projection> projections_;
   EpilogueLayer norm_;
 };

@@ -14,7 +14,7 @@ BlockStack::BlockStack(Planner& planner)
   const int64_t size = planner.node_matrix(width_);
   const BiasTables tables(planner);
   for (int depth = 0; depth < planner.config.size.layers; ++depth) {
-    blocks_.emplace_back(planner, depth, tables);
+    blocks_.push_back(make_block(planner, depth, tables));
     if (topology_ == Topology::residual && depth > 0)
       summed_inputs_.push_back(planner.result("summed", size));
   }
@@ -45,7 +45,7 @@ Input BlockStack::forward(const Pass& pass, Input first) {
       blend(pass, 1, state, 1, previous, sum);
       input = sum;
     }
-    const Output result = blocks_[depth].forward(pass, input);
+    const Output result = blocks_[depth]->forward(pass, input);
     if (topology_ == Topology::gcnii) blend(pass, kGcniiShare, first, 1 - kGcniiShare, result, result);
     if (topology_ == Topology::jk) pass.backend.maximum(maximum(pass, depth, result));
     previous = state;
@@ -58,14 +58,14 @@ void BlockStack::backward(const Pass& pass, float* gradient) const {
   if (topology_ == Topology::residual) return backward_residual(pass, gradient);
   if (topology_ == Topology::gcnii) return backward_gcnii(pass, gradient);
   if (topology_ == Topology::jk) return backward_jk(pass, gradient);
-  for (const Block& block : blocks_ | std::views::reverse) block.backward(pass, gradient, gradient);
+  for (const auto& block : blocks_ | std::views::reverse) block->backward(pass, gradient, gradient);
 }
 
 // A state feeds the next two blocks, so its gradient is the sum of their inputs' gradients.
 void BlockStack::backward_residual(const Pass& pass, float* gradient) const {
   float *own = held_gradients_[0].data(), *later = held_gradients_[1].data();
-  for (const Block& block : blocks_ | std::views::reverse) {
-    block.backward(pass, gradient, own);
+  for (const auto& block : blocks_ | std::views::reverse) {
+    block->backward(pass, gradient, own);
     blend(pass, 1, {own}, 1, {&block == &blocks_.back() ? nullptr : later}, {gradient});
     std::swap(own, later);
   }
@@ -73,10 +73,10 @@ void BlockStack::backward_residual(const Pass& pass, float* gradient) const {
 
 void BlockStack::backward_gcnii(const Pass& pass, float* gradient) const {
   float* first = held_gradients_[0].data();
-  for (const Block& block : blocks_ | std::views::reverse) {
+  for (const auto& block : blocks_ | std::views::reverse) {
     blend(pass, kGcniiShare, {gradient}, 1, {&block == &blocks_.back() ? nullptr : first}, {first});
     blend(pass, 1 - kGcniiShare, {gradient}, 0, {}, {gradient});
-    block.backward(pass, gradient, gradient);
+    block->backward(pass, gradient, gradient);
   }
   blend(pass, 1, {gradient}, 1, {first}, {gradient});
 }
@@ -86,7 +86,7 @@ void BlockStack::backward_jk(const Pass& pass, float* gradient) const {
   const int last = static_cast<int>(blocks_.size()) - 1;
   for (int depth = last; depth >= 0; --depth) {
     pass.backend.maximum_backward(maximum(pass, depth, {}), {gradient, state, depth < last});
-    blocks_[depth].backward(pass, state, depth == 0 ? gradient : state);
+    blocks_[depth]->backward(pass, state, depth == 0 ? gradient : state);
   }
 }
 

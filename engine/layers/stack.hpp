@@ -26,7 +26,7 @@ class BlockStack {
 
   Topology topology_;
   int width_;
-  std::vector<Block> blocks_;
+  std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Buffer<float>> summed_inputs_;  // residual: of each block after the first
   Buffer<float> best_;                        // jk
   Buffer<uint8_t> saved_winners_;

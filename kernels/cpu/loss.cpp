@@ -36,17 +36,19 @@ double class_term(const float* logits, int classes, int label, double weight, fl
 double mean_loss(const Loss& op, const float* output) {
   const bool multiclass = op.kind == LossKind::multiclass;
   const int64_t rows = *op.rows.count, labels = multiclass ? rows : rows * op.width;
-  const auto present =
-      std::count_if(op.labels, op.labels + labels, [](float label) { return !std::isnan(label); });
-  const double weight = 1.0 / static_cast<double>(std::max<int64_t>(present, 1));
+  double present = 0;
+  for (int64_t i = 0; i < labels; ++i) present += std::isnan(op.labels[i]) ? 0 : op.weight_of(op.labels[i]);
+  const double weight = present > 0 ? 1 / present : 0;
   const double gradient_weight = op.scale ? weight * op.scale->factor : weight;
   if (op.gradient != nullptr) std::fill_n(op.gradient, rows * op.width, 0.0F);
   double sum = 0;
   for (int64_t i = 0; i < labels; ++i) {
     if (std::isnan(op.labels[i])) continue;
     if (multiclass) {
-      sum += class_term(output + i * op.width, op.width, static_cast<int>(op.labels[i]), gradient_weight,
-                        op.gradient != nullptr ? op.gradient + i * op.width : nullptr);
+      const double own = op.weight_of(op.labels[i]);
+      sum += own * class_term(output + i * op.width, op.width, static_cast<int>(op.labels[i]),
+                              own * gradient_weight,
+                              op.gradient != nullptr ? op.gradient + i * op.width : nullptr);
     } else {
       const Term term = label_term(op.kind, output[i], op.labels[i]);
       sum += term.loss;

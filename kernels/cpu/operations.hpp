@@ -40,6 +40,9 @@ class CpuBackend final : public Backend {
   void finish_backward(const Finish& op, const EpilogueGradients& gradients) override;
   void embed(const Embedding& op) override;
   void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override;
+  void project_sparse(const SparseProjection& op) override;
+  void project_sparse_backward(const SparseProjection& op, const float* output_gradient,
+                               float* table_gradient) override;
   void blend(const Blend& op) override;
   void maximum(const Maximum& op) override;
   void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override;

@@ -1,4 +1,4 @@
-// Each graph's sum or mean of rows.
+// Each graph's sum, mean or first of rows.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/pooling.cpp"
 #include <hwy/foreach_target.h>
@@ -8,18 +8,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace graft::cpu::HWY_NAMESPACE {
 
-HWY_INLINE float node_weight(const Pooling& op, int64_t graph) {
-  const int32_t* offsets = op.graphs.node_offsets;
-  return op.mean ? 1.0F / static_cast<float>(offsets[graph + 1] - offsets[graph]) : 1;
-}
-
 void pool(const Pooling& op, Worker& worker) {
   const int64_t width = op.width;
   for_each_piece(worker, op.replicas, *op.graphs.graphs.count, [&](int replica, Range graphs) {
     const float* input = op.input[replica];
     for (int64_t graph = graphs.begin; graph < graphs.end; ++graph) {
-      const int first = op.graphs.node_offsets[graph], end = op.graphs.node_offsets[graph + 1];
-      const Floats weight = splat(node_weight(op, graph));
+      const int first = op.graphs.node_offsets[graph], end = op.end_node(graph);
+      const Floats weight = splat(op.weight(graph));
       float* output = op.output[replica] + graph * width;
       for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
         Floats sum = zeros();
@@ -33,9 +28,13 @@ void pool(const Pooling& op, Worker& worker) {
 void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient, Worker& worker) {
   const Range rows = worker.share(*op.graphs.nodes.count);
   for (int64_t node = rows.begin; node < rows.end; ++node) {
-    const int64_t graph = op.graphs.node_graph[node];
-    set_scaled(input_gradient + node * op.width, node_weight(op, graph), output_gradient + graph * op.width,
-               op.width);
+    const int graph = op.graphs.node_graph[node];
+    float* row = input_gradient + node * op.width;
+    if (node < op.end_node(graph)) {
+      set_scaled(row, op.weight(graph), output_gradient + int64_t{graph} * op.width, op.width);
+    } else {
+      std::fill_n(row, op.width, 0.0F);
+    }
   }
 }
 

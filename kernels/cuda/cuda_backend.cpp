@@ -173,6 +173,13 @@ class CudaBackend final : public Backend {
   void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override {
     run("embed_backward", cuda::embed_backward, op, output_gradient, table_gradient);
   }
+  void project_sparse(const SparseProjection& op) override {
+    run("project_sparse", cuda::project_sparse, op);
+  }
+  void project_sparse_backward(const SparseProjection& op, const float* output_gradient,
+                               float* table_gradient) override {
+    run("project_sparse_backward", cuda::project_sparse_backward, op, output_gradient, table_gradient);
+  }
   void blend(const Blend& op) override { run("blend", cuda::blend, op); }
   void maximum(const Maximum& op) override { run("maximum", cuda::maximum, op); }
   void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override {

@@ -71,8 +71,7 @@ void embed(Queue queue, const Embedding& op) {
 void embed_backward(Queue queue, const Embedding& op, const float* output_gradient, float* table_gradient) {
   const int64_t table_size = int64_t{op.codes.table_rows} * op.width;
   if (op.codes.columns == 0 || table_size == 0 || op.rows.capacity == 0) return;
-  const int slices =
-      std::min(ceil_div(op.rows.capacity, kRowsAhead), partial_floats(table_size) / table_size);
+  const int slices = std::min<int>(ceil_div(op.rows.capacity, kRowsAhead), most_partial_tables(table_size));
   PartialSums partials{.count = slices, .first = {table_gradient, table_size}};
   partials.data = take_partial_sums(queue, partials);
   const dim3 grid(ceil_div(int64_t{slices} * op.width, kScatterThreads),
@@ -84,6 +83,8 @@ void embed_backward(Queue queue, const Embedding& op, const float* output_gradie
 }
 
 size_t embedding_scratch(int64_t table_size) { return scratch_for<float>(partial_floats(table_size)); }
+
+int most_partial_tables(int64_t table_size) { return partial_floats(table_size) / table_size; }
 
 void add_edge_table_gradient(Queue queue, const PackedGraphs& graphs, int width, const float* edge_gradient,
                              float* table_gradient) {

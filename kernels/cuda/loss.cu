@@ -60,6 +60,7 @@ __device__ void write_gradient(const Loss& op, int64_t index, bool present, doub
   }
   const float* logits = op.output.data + index * op.width;
   const double log_sum = present ? log_sum_exp(logits, op.width) : 0.0;
+  if (present) divisor /= op.weight_of(op.labels[index]);
   for (int i = 0; i < op.width; ++i)
     op.gradient[index * op.width + i] =
         present ? (exp(logits[i] - log_sum) - (i == static_cast<int>(op.labels[index]))) / divisor : 0.0;
@@ -69,8 +70,9 @@ __global__ void __launch_bounds__(kBlockThreads) tally_kernel(Loss op, Tally* ta
   Tally own{};
   for_own_labels(op, *op.rows.count, [&](int64_t i) {
     if (!is_present(op.labels[i])) return;
-    own.sum += label_loss(op, op.output[blockIdx.z], i, op.labels[i]);
-    own.count += 1;
+    const double weight = op.weight_of(op.labels[i]);
+    own.sum += weight * label_loss(op, op.output[blockIdx.z], i, op.labels[i]);
+    own.count += weight;
   });
   const Tally tally{block_sum(own.sum), block_sum(own.count)};
   if (threadIdx.x == 0) tallies[blockIdx.z * gridDim.x + blockIdx.x] = tally;
@@ -100,7 +102,7 @@ __global__ void __launch_bounds__(kBlockThreads) mean_loss_kernel(Loss op, const
   const double divisor = replica_tally(tallies, 0).count / (op.scale ? op.scale->factor : 1);
   const int64_t live_labels = int64_t{*op.rows.count} * labels_per_row(op);
   for_own_labels(op, op.rows.capacity, [&](int64_t i) {
-    write_gradient(op, i, i < live_labels && is_present(op.labels[i]), divisor);
+    write_gradient(op, i, divisor > 0 && i < live_labels && is_present(op.labels[i]), divisor);
   });
 }
 

@@ -23,7 +23,12 @@ size_t epilogue_scratch(const Workload& workload);
 
 void embed(Queue queue, const Embedding& op);
 void embed_backward(Queue queue, const Embedding& op, const float* output_gradient, float* table_gradient);
+void project_sparse(Queue queue, const SparseProjection& op);
+void project_sparse_backward(Queue queue, const SparseProjection& op, const float* output_gradient,
+                             float* table_gradient);
+// For both backward operations, which leave this many partial tables at most.
 size_t embedding_scratch(int64_t table_size);
+int most_partial_tables(int64_t table_size);
 
 // Adds each row of `edge_gradient`, [edges, width], to the rows of the table that its edge's codes name.
 void add_edge_table_gradient(Queue queue, const PackedGraphs& graphs, int width, const float* edge_gradient,

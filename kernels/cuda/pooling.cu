@@ -1,4 +1,4 @@
-// The sum or mean of each graph's rows. A block takes one graph and one tile of columns, and its teams
+// The sum, mean or first of each graph's rows. A block takes one graph and one tile of columns, and its teams
 // share out the nodes. Backward copies a graph's gradient to its nodes, a team per node.
 #include "kernels/cuda/operations.hpp"
 #include "kernels/cuda/teams.cuh"
@@ -6,19 +6,15 @@
 namespace graft::cuda {
 namespace {
 
-__device__ float node_weight(const Pooling& op, int graph) {
-  return op.mean ? 1.0F / (op.graphs.node_offsets[graph + 1] - op.graphs.node_offsets[graph]) : 1.0F;
-}
-
 template <int V>
 __global__ void __launch_bounds__(kBlockThreads) pool_kernel(Pooling op) {
   const int graph = blockIdx.x, column = tile_column<V>(blockIdx.y), replica = blockIdx.z;
   Pack<V> sum{};
   if (graph < *op.graphs.graphs.count && column < op.width) {
-    const int end = op.graphs.node_offsets[graph + 1];
+    const int end = op.end_node(graph);
     for (int node = op.graphs.node_offsets[graph] + threadIdx.y; node < end; node += blockDim.y)
       sum += load<V>(op.input[replica] + int64_t{node} * op.width + column);
-    sum = node_weight(op, graph) * sum;
+    sum = op.weight(graph) * sum;
   }
   store_team_sum(op.output[replica] + int64_t{graph} * op.width, column, op.width, sum);
 }
@@ -28,7 +24,8 @@ __global__ void __launch_bounds__(kBlockThreads)
     pool_backward_kernel(Pooling op, const float* output_gradient, float* input_gradient) {
   write_row<V>(op.graphs.nodes, op.width, input_gradient, [&](int node, int column) {
     const int graph = op.graphs.node_graph[node];
-    return node_weight(op, graph) * load<V>(output_gradient + int64_t{graph} * op.width + column);
+    if (node >= op.end_node(graph)) return Pack<V>{};
+    return op.weight(graph) * load<V>(output_gradient + int64_t{graph} * op.width + column);
   });
 }
 

@@ -61,7 +61,7 @@ class Plan {
     require(cusparse_.create(&handle), "starting");
     handle_.reset(handle);
     require(cusparse_.set_stream(handle, stream), "taking its stream");
-    const SparseMatrix& matrix = product.matrix;
+    const WeightedCsr& matrix = product.matrix;
     cusparseConstSpMatDescr_t csr = nullptr;
     require(cusparse_.create_csr(&csr, matrix.rows, matrix.rows, matrix.entries, matrix.row_offsets,
                                  matrix.columns, matrix.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I,

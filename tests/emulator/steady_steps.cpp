@@ -53,6 +53,27 @@ TEST_CASE("an AdamW step allocates nothing and never drains the device") {
 }
 TEST_CASE("an SZO step allocates nothing and never drains the device") { check_steady_steps(Method::szo); }
 
+TEST_CASE("a step on sampled neighbourhoods allocates nothing and never drains the device") {
+  const FeatureSchema schema{.node_dense = 3};
+  const Dataset data = generate_graphs(std::vector{40}, schema, Task::binary, 1, 1);
+  const std::vector<float> labels(40, 1);
+  const NodeEncodings encodings;
+  const ModelConfig config{
+      .size = {1, 8, 2, 5, 8}, .readout = Readout::root, .schema = schema, .sampling = {2, 2}};
+  const auto backend = make_target_backend();
+  Runner runner(*backend, config, {&data.graphs, &encodings, labels, 1}, 2, StepOptions{});
+  runner.set_weights(runner.parameters().initial_weights(0));
+  for (int step = 0; step < 5; ++step) {
+    if (step == 1) emulator::counters = {};
+    runner.step(std::array{step, step + 20}, {.step = static_cast<uint32_t>(step), .learning_rate = 1e-3F});
+  }
+  const emulator::Counters counted = emulator::counters;
+  CHECK(counted.allocations == 0);
+  CHECK(counted.host_waits == 0);
+  CHECK(counted.graph_launches == 4);
+  CHECK(std::isfinite(runner.take_mean_loss()));
+}
+
 TEST_CASE("an AdamW step of the mini model is one graph of at most 80 nodes") {
   const FeatureSchema schema{.node_vocab = {119, 5, 12, 12, 10, 6, 6, 2, 2}, .edge_vocab = {5, 6, 2}};
   const Dataset data = generate_graphs(std::vector{9, 20}, schema, Task::binary, 1, 1);

@@ -15,7 +15,7 @@
 namespace graft::test {
 namespace {
 
-constexpr int kCases = 24;
+constexpr int kCases = 31;
 constexpr Tolerance kGoldenTolerance{1e-4};
 
 template <typename T>
@@ -45,6 +45,31 @@ GraphSet graphs_of(const SafetensorsFile& file, const FeatureSchema& schema) {
   return graphs;
 }
 
+// The same graphs, with only the real features that are not zero.
+GraphSet made_sparse(const GraphSet& dense) {
+  FeatureSchema schema = dense.schema();
+  schema.sparse = true;
+  NodeFeatures features{.codes = dense.features().codes};
+  SparseMatrix& sparse = features.sparse;
+  for (int64_t node = 0; node < dense.nodes(); ++node) {
+    for (int column = 0; column < schema.node_dense; ++column) {
+      const float value = dense.features().dense[node * schema.node_dense + column];
+      if (value == 0) continue;
+      sparse.columns.push_back(column);
+      sparse.values.push_back(value);
+    }
+    sparse.row_offsets.push_back(static_cast<int32_t>(sparse.values.size()));
+  }
+  GraphSet graphs(schema, features);
+  const auto copy = [](std::span<const int32_t> values) { return std::vector(values.begin(), values.end()); };
+  for (int index = 0; index < dense.size(); ++index) {
+    const GraphView graph = dense[index];
+    graphs.add_edges({copy(graph.incoming.row_offsets), copy(graph.incoming.neighbours)},
+                     copy(graph.edge_codes));
+  }
+  return graphs;
+}
+
 // A bundle runs these cases away from the sources, and says in the environment where their files are.
 const char* fixtures() {
   const char* folder = std::getenv("GRAFT_FIXTURES");
@@ -60,10 +85,15 @@ struct GoldenCase {
               .readout = from_name<Readout>(text.at("readout")),
               .mask_hops = text.at("mask_hops"),
               .schema = {text.at("node_vocab"), text.at("node_dense"), text.at("edge_vocab")},
-              .outputs = text.at("outputs")};
+              .outputs = text.at("outputs"),
+              .plain = text.value("plain", false),
+              .sampling = {text.value("depth", 1), kMaxAttendedNodes}};
+    class_weights = text.value("class_weights", class_weights);
     loss = from_name<LossKind>(text.at("loss"));
     graphs = graphs_of(file, config.schema);
-    all.resize(graphs.size());
+    if (text.contains("sparse")) graphs = made_sparse(graphs);
+    config.schema = graphs.schema();
+    all.resize(config.readout == Readout::root ? graphs.nodes() : graphs.size());
     std::iota(all.begin(), all.end(), 0);
     labels = file.values<float>("batch.target");
     // Eigenvectors are not unique, so those come from the case.
@@ -72,7 +102,7 @@ struct GoldenCase {
   }
 
   Examples examples() const {
-    return {&graphs, &encodings, labels, static_cast<int>(file.shape("batch.target")[1])};
+    return {&graphs, &encodings, labels, static_cast<int>(file.shape("batch.target")[1]), 2};
   }
 
   SafetensorsFile file;
@@ -80,7 +110,7 @@ struct GoldenCase {
   LossKind loss;
   GraphSet graphs;
   std::vector<int> all;
-  std::vector<float> labels;
+  std::vector<float> labels, class_weights;
   NodeEncodings encodings;
 };
 
@@ -89,18 +119,19 @@ TEST_CASE("golden cases match in output, loss and every gradient") {
   for (int index = 0; index < kCases; ++index) {
     const GoldenCase golden(index);
     INFO("case ", index, ": ", to_string(golden.config.architecture));
-    Runner runner(*backend, golden.config, golden.examples(), golden.graphs.size(),
-                  StepOptions{.loss = golden.loss, .flip_signs = false});
+    Runner runner(*backend, golden.config, golden.examples(), static_cast<int>(golden.all.size()),
+                  StepOptions{.loss = golden.loss, .redraw = false, .class_weights = golden.class_weights});
     runner.set_weights(golden.file.flat(runner.parameters(), "weight."));
     runner.step(golden.all, {});
     CHECK_EQ(disagreement(std::vector{runner.take_mean_loss()}, golden.file.values<float>("loss"),
                           kGoldenTolerance),
              "");
     const std::vector<float> gradient = runner.gradient();
+    const std::vector<float> expected = golden.file.flat(runner.parameters(), "gradient.");
     for (const auto& tensor : runner.parameters().tensors()) {
       INFO(tensor.name);
       CHECK_EQ(disagreement(rows_of(gradient, tensor.offset, tensor.size, 1),
-                            golden.file.values<float>("gradient." + tensor.name), kGoldenTolerance),
+                            rows_of(expected, tensor.offset, tensor.size, 1), kGoldenTolerance),
                "");
     }
 
@@ -132,8 +163,11 @@ TEST_CASE("golden cases match in fp16, once the loss scale has stopped overflowi
   for (int index = 0; index < kCases; ++index) {
     const GoldenCase golden(index);
     INFO("case ", index, ": ", to_string(golden.config.architecture));
-    Runner runner(*backend, golden.config, golden.examples(), golden.graphs.size(),
-                  StepOptions{.loss = golden.loss, .flip_signs = false, .precision = Precision::fp16});
+    Runner runner(*backend, golden.config, golden.examples(), static_cast<int>(golden.all.size()),
+                  StepOptions{.loss = golden.loss,
+                              .redraw = false,
+                              .precision = Precision::fp16,
+                              .class_weights = golden.class_weights});
     runner.set_weights(golden.file.flat(runner.parameters(), "weight."));
     const double output_error =
         relative_error(runner.outputs(golden.all), golden.file.values<float>("output"));
@@ -147,11 +181,12 @@ TEST_CASE("golden cases match in fp16, once the loss scale has stopped overflowi
     const std::vector loss{static_cast<float>(runner.take_mean_loss())};
     CHECK(relative_error(loss, golden.file.values<float>("loss")) <= kForwardTolerance);
     const std::vector<float> gradient = runner.gradient();
-    CHECK(relative_error(gradient, golden.file.flat(runner.parameters(), "gradient.")) <= kGradientTolerance);
+    const std::vector<float> expected = golden.file.flat(runner.parameters(), "gradient.");
+    CHECK(relative_error(gradient, expected) <= kGradientTolerance);
     for (const auto& tensor : runner.parameters().tensors()) {
       INFO(tensor.name);
       CHECK(relative_error(rows_of(gradient, tensor.offset, tensor.size, 1),
-                           golden.file.values<float>("gradient." + tensor.name)) <= kTensorTolerance);
+                           rows_of(expected, tensor.offset, tensor.size, 1)) <= kTensorTolerance);
     }
   }
 }

@@ -6,6 +6,7 @@
 #include "data/input_error.hpp"
 #include "data/random.hpp"
 #include "engine/trainer.hpp"
+#include "tests/engine/scores_of.hpp"
 
 namespace graft {
 namespace {
@@ -36,23 +37,23 @@ TEST_CASE("ROC-AUC is the share of ordered pairs, with ties as halves") {
 
 TEST_CASE("a binary score leaves out missing labels, and targets with one class") {
   const LabelSpace space{Task::binary, {{"a"}, {"b"}}};
-  const Scores scores =
-      score(space, Values{1, 0, 0, 0, NAN, 0, 0, NAN}, Values{0.6, 0.1, 0.7, 0.9, 0.0, 0.2, 0.3, 0.5});
+  const Scores scores = test::scores_of(space, Values{1, 0, 0, 0, NAN, 0, 0, NAN},
+                                        Values{0.6, 0.1, 0.7, 0.9, 0.0, 0.2, 0.3, 0.5});
   CHECK(scores.metrics.at(Metric::roc_auc).value.value() == Approx(0.5));
   CHECK(scores.metrics.at(Metric::roc_auc).targets == 1);
   CHECK(scores.metrics.at(Metric::accuracy).value.value() == Approx(2.0 / 3));
   CHECK(scores.cross_entropy.value() == Approx(-std::log(0.6 * 0.9 * 0.3 * 0.1 * 0.8 * 0.7) / 6));
-  CHECK_FALSE(score(space, Values{NAN, NAN}, Values{0.5, 0.5}).metrics.at(Metric::roc_auc).value);
+  CHECK_FALSE(test::scores_of(space, Values{NAN, NAN}, Values{0.5, 0.5}).metrics.at(Metric::roc_auc).value);
 }
 
 TEST_CASE("regression errors are means over targets, and balanced accuracy a mean over classes") {
-  const Scores errors =
-      score({Task::regression, {{"a"}, {"b"}}, {{}, {}}}, Values{1, 10, 2, NAN}, Values{4, 12, -2, 99});
+  const Scores errors = test::scores_of({Task::regression, {{"a"}, {"b"}}, {{}, {}}}, Values{1, 10, 2, NAN},
+                                        Values{4, 12, -2, 99});
   CHECK(errors.metrics.at(Metric::rmse).value.value() == Approx((std::sqrt(12.5) + 2) / 2));
   CHECK(errors.metrics.at(Metric::mae).value.value() == Approx((3.5 + 2) / 2));
 
-  const Scores classes = score({Task::multiclass, {{"a", {"x", "y", "z"}}}}, Values{0, 0, 0, 1},
-                               Values{0.8, 0.1, 0.1, 0.5, 0.2, 0.3, 0.6, 0.3, 0.1, 0.2, 0.3, 0.5});
+  const Scores classes = test::scores_of({Task::multiclass, {{"a", {"x", "y", "z"}}}}, Values{0, 0, 0, 1},
+                                         Values{0.8, 0.1, 0.1, 0.5, 0.2, 0.3, 0.6, 0.3, 0.1, 0.2, 0.3, 0.5});
   CHECK(classes.metrics.at(Metric::accuracy).value.value() == Approx(0.75));
   CHECK(classes.metrics.at(Metric::balanced_accuracy).value.value() == Approx(0.5));
 }

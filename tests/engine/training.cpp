@@ -9,6 +9,7 @@
 #include "engine/trainer.hpp"
 #include "kernels/cpu/cpu_backend.hpp"
 #include "tests/data/scratch_folder.hpp"
+#include "tests/engine/scores_of.hpp"
 #include "tests/engine/small_problem.hpp"
 
 namespace graft::test {
@@ -101,7 +102,7 @@ TEST_CASE("training flips each eigenvector and each singular pair as a whole") {
   };
   std::set<std::vector<float>> laplacian_signs, pair_signs;
   for (uint32_t step = 0; step < 200; ++step) {
-    batch.select(*backend, problem.all, Batch::SignDraw{3, step});
+    batch.select(*backend, problem.all, Batch::Draw{3, step});
     batch.assemble(*backend);
     laplacian_signs.insert(signs(batch.view().laplacian.data, problem.encodings.laplacian));
     const std::vector<float> pairs = signs(batch.view().svd.data, problem.encodings.svd);
@@ -165,13 +166,14 @@ TEST_CASE("the trainer learns each task, and its checkpoint is the best epoch's"
     const ScratchFolder folder;
     save_checkpoint(folder / "model", trainer.checkpoint());
     const Checkpoint loaded = load_checkpoint(folder / "model");
-    const std::vector<double> predictions = predict(*run.backend, loaded, run.dataset.graphs, 7, 1);
+    const std::vector<double> predictions =
+        TrainedModel(*run.backend, loaded, run.dataset.graphs, 7, {}).predict_all();
     const auto score_of = [&](const std::vector<int>& part) {
       std::vector<double> labels(run.dataset.labels.size(), NAN);
       const size_t columns = run.dataset.targets.size();
       for (const int graph : part)
         std::copy_n(&run.dataset.labels[graph * columns], columns, &labels[graph * columns]);
-      return score(loaded.labels, labels, predictions).metrics.at(metric).value.value();
+      return scores_of(loaded.labels, labels, predictions).metrics.at(metric).value.value();
     };
     CHECK(score_of(run.split.valid) == doctest::Approx(best));
     CHECK(score_of(run.split.test) == doctest::Approx(test.metrics.at(metric).value.value()));
@@ -201,7 +203,7 @@ TEST_CASE("a damaged checkpoint is refused or read, and never crashes") {
   const auto with = [&](const std::string& before, const std::string& after) {
     return std::string(whole).replace(whole.find(before), before.size(), after);
   };
-  CHECK(mentions(refusal_of(with(R"(version\":1)", R"(version\":2)")), "upgrade graft"));
+  CHECK(mentions(refusal_of(with(R"(version\":1)", R"(version\":3)")), "upgrade graft"));
   CHECK(mentions(refusal_of(with(R"(\"width\":8)", R"(\"width\":4)")), "is [8], not [4]"));
   CHECK(mentions(refusal_of(with("F32", "F16")), "is F16, not F32"));
 

@@ -57,7 +57,7 @@ void aggregation(Rig& rig, const AggregationCase& c) {
 }
 
 struct PoolingCase {
-  bool mean;
+  Pool kind;
   std::vector<Graph> graphs;
   int width;
 };
@@ -66,13 +66,15 @@ void pooling(Rig& rig, const PoolingCase& c) {
   const PackedGraphs graphs = rig.graphs(c.graphs);
   Array& input = rig.input("input", rig.node_rows(), c.width);
   Array& output = rig.output("output", rig.graph_rows(), c.width);
-  const Pooling op{graphs, rig.replicas(), c.width, c.mean, input, output};
+  const Pooling op{graphs, rig.replicas(), c.width, c.kind, input, output};
   const float* output_gradient = rig.given_gradient(output);
   float* input_gradient = rig.gradient(input);
   const auto oracle = [&] {
     std::ranges::fill(output.values(), 0);
     for (int node = 0; node < rig.batch().nodes(); ++node) {
-      const int graph = rig.batch().node_graph[node], divisor = c.mean ? rig.batch().size_of(graph) : 1;
+      const int graph = rig.batch().node_graph[node],
+                divisor = c.kind == Pool::mean ? rig.batch().size_of(graph) : 1;
+      if (c.kind == Pool::first && node > 0 && rig.batch().node_graph[node - 1] == graph) continue;
       for (int column = 0; column < c.width; ++column) output(graph, column) += input(node, column) / divisor;
     }
   };
@@ -108,15 +110,15 @@ TEST_CASE("aggregation: hubs") {
 }
 
 TEST_CASE("pooling") {
-  for (const bool mean : {false, true}) {
-    CAPTURE(mean);
-    check(pooling, {mean, {edgeless(1)}, 1});
-    check(pooling, {mean, assorted_graphs(), 3});
-    check(pooling, {mean, {path(2), path(150)}, 80});
-    check(pooling, {mean, molecules(70, 6), 20});
-    check(pooling, {mean, assorted_graphs(), 130});
-    check(pooling, {mean, {path(3), path(4)}, 512});
-    check(pooling, {mean, {path(3), path(4)}, 16}, all_variants());
+  for (const Pool kind : {Pool::sum, Pool::mean, Pool::first}) {
+    CAPTURE(static_cast<int>(kind));
+    check(pooling, {kind, {edgeless(1)}, 1});
+    check(pooling, {kind, assorted_graphs(), 3});
+    check(pooling, {kind, {path(2), path(150)}, 80});
+    check(pooling, {kind, molecules(70, 6), 20});
+    check(pooling, {kind, assorted_graphs(), 130});
+    check(pooling, {kind, {path(3), path(4)}, 512});
+    check(pooling, {kind, {path(3), path(4)}, 16}, all_variants());
   }
 }
 

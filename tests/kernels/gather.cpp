@@ -23,7 +23,11 @@ constexpr GatheredArray kShapes[]{
     {.columns = 1, .rows = 177, .row = Item::node, .shift = Item::link},
     {.columns = 1, .row = Item::link, .shift = Item::node},
     {.columns = 3, .row = Item::edge},
-    {.columns = 5, .rows = 176, .row = Item::node, .first_sign = 2}};
+    {.columns = 5, .rows = 176, .row = Item::node, .first_sign = 2},
+    {.columns = 19, .rows = 176, .row = Item::node, .first_sign = 1}};
+constexpr int kPickedArray = 5;
+
+int32_t picked_row(int64_t place) { return static_cast<int32_t>(place * place % 101); }
 
 uint32_t stored_word(int array, int64_t index) { return array == 0 ? 0 : 1000 * array + 7 * index; }
 
@@ -52,7 +56,9 @@ Words expected_words(int array, const std::vector<int>& graphs, const std::vecto
   for (size_t i = 0; i < graphs.size(); ++i) {
     for (int row = 0; row < kSizes[graphs[i]][shape.row]; ++row) {
       for (int column = 0; column < shape.columns; ++column) {
-        const uint32_t word = stored_word(array, (slots[i].stored[shape.row] + row) * shape.columns + column);
+        const int64_t place = slots[i].stored[shape.row] + row;
+        const uint32_t word =
+            stored_word(array, (array == kPickedArray ? picked_row(place) : place) * shape.columns + column);
         const bool flips =
             shape.first_sign >= 0 && (slots[i].flipped_signs & (1U << (shape.first_sign + column))) != 0;
         words.push_back(word + shift(slots[i]) + (flips ? 1U << 31 : 0));
@@ -72,6 +78,9 @@ TEST_CASE("gather: one recording packs any choice of graphs, and writes nothing 
   const DeviceBuffer<BatchSlot> device_slots(*backend, kGraphCapacity + 1);
   const DeviceBuffer<int64_t> pair_offsets(*backend, kGraphCapacity + 1);
   std::deque<DeviceBuffer<uint32_t>> stored, packed;
+  std::vector<int32_t> picks(kRoom);
+  for (int place = 0; place < kRoom; ++place) picks[place] = picked_row(place);
+  const DeviceBuffer<int32_t> device_picks(*backend, picks);
   Gather op{kGraphCapacity, 150, device_slots.data(), pair_offsets.data()};
   for (GatheredArray array : kShapes) {
     int rows = 0;
@@ -79,6 +88,7 @@ TEST_CASE("gather: one recording packs any choice of graphs, and writes nothing 
     Words words(rows * array.columns);
     for (int64_t i = 0; i < std::ssize(words); ++i) words[i] = stored_word(op.array_count, i);
     if (op.array_count > 0) array.stored = stored.emplace_back(*backend, words).data();
+    if (op.array_count == kPickedArray) array.picks = device_picks.data();
     array.packed = packed.emplace_back(*backend, kRoom * array.columns).data();
     op.arrays[op.array_count++] = array;
   }

@@ -18,6 +18,7 @@ struct LossCase {
   double deviation = 2;  // of the outputs
   bool with_total = true;
   float factor = 1;  // of the loss scale, if it is not 1
+  std::vector<float> class_weights;
 };
 
 // The loss that one label adds, and its derivative by each of the outputs that it concerns.
@@ -43,18 +44,22 @@ double label_loss(LossKind kind, double label, std::span<const Real> outputs, st
   return -std::log(probability);
 }
 
-double mean_loss(LossKind kind, Array& labels, Array& output, std::vector<Real>& gradient) {
+double mean_loss(const LossCase& c, Array& labels, Array& output, std::vector<Real>& gradient) {
   const size_t span = output.width() / labels.width();
   gradient.assign(output.values().size(), 0);
   double sum = 0, present = 0;
   for (size_t i = 0; i < labels.values().size(); ++i) {
     const double label = labels.values()[i].value;
     if (std::isnan(label)) continue;
-    sum += label_loss(kind, label, {&output.values()[i * span], span}, {&gradient[i * span], span});
-    ++present;
+    const double weight = c.class_weights.empty() ? 1 : c.class_weights[static_cast<size_t>(label)];
+    const std::span derivatives(&gradient[i * span], span);
+    sum += weight * label_loss(c.kind, label, {&output.values()[i * span], span}, derivatives);
+    for (Real& derivative : derivatives) derivative = derivative * weight;
+    present += weight;
   }
-  for (Real& derivative : gradient) derivative = derivative / std::max(present, 1.0);
-  return sum / std::max(present, 1.0);
+  if (present == 0) return 0;
+  for (Real& derivative : gradient) derivative = derivative / present;
+  return sum / present;
 }
 
 void loss(Rig& rig, const LossCase& c) {
@@ -74,6 +79,7 @@ void loss(Rig& rig, const LossCase& c) {
   Array& gradient = rig.output("gradient", rows, c.width).only_if(rig.training());
   const DeviceBuffer<double> losses(rig.backend(), rig.replicas()), total(rig.backend(), 1);
   const DeviceBuffer<LossScale> scale(rig.backend(), std::vector{LossScale{c.factor}});
+  const DeviceBuffer<float> class_weights(rig.backend(), c.class_weights);
   const Loss op{.rows = rows.rows,
                 .replicas = rig.replicas(),
                 .width = c.width,
@@ -83,7 +89,8 @@ void loss(Rig& rig, const LossCase& c) {
                 .losses = losses.data(),
                 .total = c.with_total ? total.data() : nullptr,
                 .gradient = gradient.data(),
-                .scale = c.factor == 1 ? nullptr : scale.data()};
+                .scale = c.factor == 1 ? nullptr : scale.data(),
+                .class_weights = c.class_weights.empty() ? nullptr : class_weights.data()};
 
   std::vector<double> expected(rig.replicas());
   const auto prepare = [&] {
@@ -98,7 +105,7 @@ void loss(Rig& rig, const LossCase& c) {
     rig.expect("total", total.download(), {sum}, {0});
   };
   const auto oracle = [&] {
-    expected[rig.replica()] = mean_loss(c.kind, labels, output, gradient.values());
+    expected[rig.replica()] = mean_loss(c, labels, output, gradient.values());
     for (Real& derivative : gradient.values()) derivative = derivative * double{c.factor};
   };
   rig.run(
@@ -121,6 +128,12 @@ TEST_CASE("loss") {
     check(loss, {kind, 33, 3, 0.1, 100});
     check(loss, {kind, 5, 4, 0.2}, all_variants());
   }
+}
+
+TEST_CASE("loss: class weights") {
+  check(loss, {LossKind::multiclass, 300, 3, 0.2, 2, true, 1, {0.1F, 0, 0.7F}}, all_variants());
+  check(loss, {LossKind::multiclass, 1, 2, 0, 2, true, 8, {0.25F, 0.5F}});
+  check(loss, {LossKind::multiclass, 5, 2, 0, 2, true, 1, {0, 0}});
 }
 
 TEST_CASE("loss: many replicas") {

@@ -1,4 +1,4 @@
-// Embedding, Blend and Maximum.
+// Embedding, SparseProjection, Blend and Maximum.
 #include <doctest/doctest.h>
 
 #include "tests/kernels/rig/rig.hpp"
@@ -39,6 +39,57 @@ void embedding(Rig& rig, const EmbeddingCase& c) {
            .backward = [&] { rig.backend().embed_backward(op, output_gradient, table_gradient); },
            .oracle = oracle,
            .prepare = draw_codes});
+}
+
+struct SparseCase {
+  int rows, width, columns;
+  double density;
+};
+
+// Rows repeat and come in any order, as sampled nodes do. Stored row 0 is empty, and row 1 is full.
+void sparse_projection(Rig& rig, const SparseCase& c) {
+  constexpr int kStoredRows = 12;
+  Random random(c.columns, Purpose::generated_data);
+  std::vector<int32_t> offsets{0}, columns, spans;
+  std::vector<float> values;
+  for (int row = 0; row < kStoredRows; ++row) {
+    for (int column = 0; row > 0 && column < c.columns; ++column) {
+      if (row > 1 && random.uniform() >= c.density) continue;
+      columns.push_back(column);
+      values.push_back(static_cast<float>(random.normal()));
+    }
+    offsets.push_back(static_cast<int32_t>(columns.size()));
+  }
+  const Extent& rows = rig.rows(c.rows);
+  Array& table = rig.parameter("table", c.columns, c.width);
+  Array& output = rig.output("output", rows, c.width, true);
+  const DeviceBuffer<int32_t> device_spans(rig.backend(), 2 * c.rows), device_columns(rig.backend(), columns);
+  const DeviceBuffer<float> device_values(rig.backend(), values);
+  const SparseRows input{device_spans.data(), device_columns.data(), device_values.data(), c.columns};
+  const SparseProjection op{rows.rows, rig.replicas(), c.width, input, table, output};
+  const float* output_gradient = rig.given_gradient(output);
+  float* table_gradient = rig.parameter_gradient(table);
+
+  const auto pick_rows = [&] {
+    spans.clear();
+    for (int row = 0; row < rows.count; ++row) {
+      const int stored = (5 * row + 1) % kStoredRows;
+      spans.insert(spans.end(), {offsets[stored], offsets[stored + 1]});
+    }
+    device_spans.upload(spans);
+  };
+  const auto oracle = [&] {
+    for (int row = 0; row < rows.count; ++row) {
+      for (int entry = spans[2 * row]; entry < spans[2 * row + 1]; ++entry) {
+        for (int i = 0; i < c.width; ++i) output(row, i) += double{values[entry]} * table(columns[entry], i);
+      }
+    }
+  };
+  rig.run({.workload = {.table_size = c.columns * c.width},
+           .forward = [&] { rig.backend().project_sparse(op); },
+           .backward = [&] { rig.backend().project_sparse_backward(op, output_gradient, table_gradient); },
+           .oracle = oracle,
+           .prepare = pick_rows});
 }
 
 enum class Alias { none, first, second };
@@ -120,6 +171,16 @@ TEST_CASE("embedding") {
   check(embedding, {9000, 3, 2, 5}, {kTraining});
   check(embedding, {1000, 64, 1, 300}, {kTraining});
   check(embedding, {5, 16, 2, 6}, all_variants());
+}
+
+TEST_CASE("sparse projection") {
+  check(sparse_projection, {1, 1, 1, 1});
+  check(sparse_projection, {13, 3, 64, 0.3});
+  check(sparse_projection, {70, 64, 129, 0.05});
+  check(sparse_projection, {14, 80, 200, 0.1});
+  check(sparse_projection, {12, 130, 70, 0.1});
+  check(sparse_projection, {200, 6, 300, 0.02}, {kTraining});
+  check(sparse_projection, {5, 16, 9, 0.4}, all_variants());
 }
 
 TEST_CASE("blend") {

@@ -1,0 +1,99 @@
+#include "cli/config_file.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "engine/names.hpp"
+
+namespace graft::cli {
+namespace {
+
+constexpr int kConfigFormat = 1;
+
+// Any of the flags displaces all of the keys.
+const struct {
+  std::vector<const char*> flags, keys;
+} kDisplacements[]{{{"--epochs"}, {"steps"}},
+                   {{"DATA"}, {"format", "edges", "split_file"}},
+                   {{"--ratios"}, {"folds", "fold_seed"}},
+                   {{"--folds"}, {"split", "ratios"}},
+                   {{"--split-column", "--split-file"},
+                    {"split", "ratios", "folds", "fold_seed", "split_column", "split_file"}},
+                   {{"--depth", "--fanout"}, {"readout"}},
+                   {{"--full-batch", "--readout"}, {"readout", "depth", "fanout"}}};
+
+// A config is fully resolved, so a flag also displaces the defaults that followed from its old value.
+void drop_displaced(const Command& command, RunSettings& settings, Json& values) {
+  DataSettings& data = settings.data;
+  if (settings.split.kind == "given" || settings.split.kind == "kfold") values.erase("ratios");
+  if (!settings.split.kind.empty() && settings.split.kind != "kfold") {
+    for (const char* key : {"folds", "fold_seed"}) values.erase(key);
+  }
+  const auto drop_default = [&](const char* key, const Json& implied) {
+    if (values[key] == implied) values.erase(key);
+  };
+  if ((command.given("--arch") || command.given("--model")) && values.contains("arch")) {
+    const ModelSize implied = size_of(parse_architecture(values["arch"].get<std::string>()).scale());
+    for (const SizeOption& option : size_options()) drop_default(option.key, implied.*option.member);
+    for (const char* key : {"arch", "model"}) values.erase(key);
+  }
+  const bool other_targets = command.given("--target") && values["target"] != Json(data.targets);
+  if ((other_targets || command.given("--task")) && values["task"].is_string()) {
+    const Task task = from_name<Task>(values["task"].get<std::string>());
+    drop_default("loss", default_loss(task));
+    drop_default("readout", default_readout(task));
+    for (const char* key : {"task", "metric", "class_weights"}) values.erase(key);
+  }
+  if (command.given("--loss") && values["loss"].is_string())
+    drop_default("metric", name_of(main_metric(from_name<LossKind>(values["loss"].get<std::string>()))));
+  if (command.given("--ratios")) {
+    for (const char* kind : {"given", "kfold"}) drop_default("split", kind);
+  }
+  if (command.given("DATA") && values["smiles_column"].is_string()) {
+    data.preferred_smiles_column = values["smiles_column"];
+    values.erase("smiles_column");
+  }
+  for (const auto& [flags, keys] : kDisplacements) {
+    if (std::ranges::none_of(flags, [&](const char* flag) { return command.given(flag); })) continue;
+    for (const char* key : keys) values.erase(key);
+  }
+}
+
+}  // namespace
+
+void load_config(Command& command, RunSettings& settings, const char* section) {
+  const std::string& config = settings.config;
+  std::ifstream file(config);
+  try {
+    if (!file) throw InputError(std::generic_category().message(errno));
+    if (std::filesystem::is_directory(config)) throw InputError("it is a folder; name its config.json");
+    Json values = Json::parse(file);
+    if (section != nullptr && values.contains(section)) values = Json(values[section]);
+    if (values.value("format_version", kConfigFormat) != kConfigFormat)
+      throw InputError("it is from a later graft");
+    for (const char* key : {"format_version", "search"}) values.erase(key);
+    drop_displaced(command, settings, values);
+    command.fill_from(values);
+  } catch (const Json::exception& error) {
+    throw InputError(fmt::format("{}: not a JSON object of options: {}", config, error.what()));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", config, error.what()));
+  }
+}
+
+Json config_of(const Command& command) {
+  Json config{{"format_version", kConfigFormat}};
+  config.update(command.values());
+  for (const char* key : {"out", "config", "cache"}) config.erase(key);
+  return config;
+}
+
+void set_model(Json& config, const ModelConfig& model) {
+  config["arch"] = to_string(model.architecture);
+  for (const SizeOption& option : size_options()) config[option.key] = model.size.*option.member;
+}
+
+}  // namespace graft::cli

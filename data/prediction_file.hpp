@@ -1,0 +1,44 @@
+// The CSV that predict writes, a row at a time. It appears whole or not at all.
+#pragma once
+
+#include <filesystem>
+#include <span>
+
+#include "data/atomic_file.hpp"
+#include "data/dataset.hpp"
+
+namespace graft {
+
+struct PredictionReport {
+  int64_t rows = 0;                 // written, with or without a prediction
+  int64_t failed = 0;               // those without
+  std::vector<RowProblem> skipped;  // the first hundred of them
+  std::vector<std::string> notes;
+};
+
+// Throws InputError where the output is one of the inputs, or is named as if it were compressed.
+void check_prediction_path(const std::filesystem::path& output,
+                           std::span<const std::filesystem::path> inputs);
+
+class PredictionFile {
+ public:
+  // `header` names the input's own columns.
+  PredictionFile(const std::filesystem::path& path, std::vector<std::string> header, Task task,
+                 std::vector<Target> targets);
+
+  // A row has a probability or value per target, or for multiclass one per class.
+  size_t values_per_row() const;
+  // `line` is 0 where the input is no table.
+  void write(int64_t line, std::vector<std::string> cells, std::span<const double> values);
+  void write_problem(int64_t line, std::vector<std::string> cells, std::string problem);
+  PredictionReport commit();
+
+ private:
+  AtomicFile file_;
+  Task task_;
+  std::vector<Target> targets_;
+  size_t columns_ = 0;
+  PredictionReport report_;
+};
+
+}  // namespace graft
