@@ -1,6 +1,7 @@
 # The front door. CMake does the building, and can be used by itself.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
 
 # These reach the demo and the bundle as they were typed.
 override DATA := $(value DATA)
@@ -8,7 +9,7 @@ override TARGET := $(value TARGET)
 override EDGES := $(value EDGES)
 export DATA TARGET EDGES
 
-.PHONY: graft demo bundle test lint clean configure
+.PHONY: graft demo bundle test lint fuzz clean configure
 
 graft: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target graft export_graphs
@@ -27,8 +28,15 @@ test: configure
 lint: configure
 	scripts/lint $(BUILD) $(JOBS)
 
+fuzz:
+	@scripts/install-packages && scripts/install-packages clang-22 libclang-rt-22-dev libomp-22-dev
+	cmake -S . -B $(BUILD)-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_BUILD_TYPE=None \
+	  -DGRAFT_FUZZ=ON -DGRAFT_CUDA=OFF
+	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target graft_fuzz
+	python3 -B tests/fuzz/run.py $(BUILD)-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-fuzz
 
 configure:
 	@scripts/install-packages

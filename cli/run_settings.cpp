@@ -87,6 +87,7 @@ void RunSettings::declare(Command& command) {
                  "Of a graph: by default sum for regression, otherwise mean");
   command.number("--mask-hops", mask_hops, {0, kFarthest - 1}, "How far a node sees under attn=mask");
   command.number("--dropout", dropout, {0, 0.99}, "One rate, or three: attention,FFN,GNN");
+  command.number("--feature-dropout", feature_dropout, {0, 0.99}, "The rate for the nodes' real features");
 
   command.heading("Optimizer");
   command.choice("--optimizer", method, {"adamw", "adam", "zo", "szo"}, "zo and szo use forward passes only");
@@ -137,6 +138,8 @@ void RunSettings::resolve(const Dataset& dataset) {
   split.resolve(dataset, seed);
   resolve_readout(*this, dataset);
   resolve_objective(*this, dataset);
+  if (feature_dropout > 0 && dataset.graphs.schema().node_dense == 0)
+    note("--feature-dropout has no effect without real features");
   optimizer.probe_chunk = device.probe_chunk(optimizer.probe_chunk);
 }
 
@@ -158,7 +161,7 @@ TrainingJob RunSettings::job(const Architecture& architecture, int64_t run_seed,
   if (model.readout == Readout::root) model.sampling = sampling;
   return {model,
           {.loss = from_name<LossKind>(loss),
-           .dropout = {dropout[0], dropout[1], dropout[2]},
+           .dropout = {dropout[0], dropout[1], dropout[2], feature_dropout},
            .optimizer = optimizer,
            .seed = static_cast<uint64_t>(run_seed),
            .precision = from_name<Precision>(device.precision)},

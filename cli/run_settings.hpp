@@ -39,6 +39,7 @@ struct RunSettings {
   Sampling sampling{0, 0};  // 0 is not set
   int mask_hops = ModelConfig{}.mask_hops;
   std::vector<double> dropout{0.1};
+  double feature_dropout = 0;
   std::string loss, metric, class_weights;
   std::string method = "adamw";
   OptimizerOptions optimizer{.probe_chunk = 0};

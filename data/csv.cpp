@@ -20,6 +20,7 @@ void destroy(csv_parser* parser) {
 }
 
 bool looks_like_formula(std::string_view cell) {
+  cell.remove_prefix(std::min(cell.size(), cell.find_first_not_of(" \t\r\n")));
   return cell.size() > 1 && std::string_view("=+-@").find(cell[0]) != std::string_view::npos &&
          !read_number(cell).is_number();
 }
@@ -65,7 +66,7 @@ std::string csv_line(std::span<const std::string> cells) {
   std::string line;
   for (const std::string& cell : cells) {
     const std::string text = looks_like_formula(cell) ? "'" + cell : cell;
-    if (text.find_first_of(",\"\n") == std::string::npos) {
+    if (text.find_first_of(",\"\r\n") == std::string::npos) {
       line += text;
     } else {
       const size_t start = line.size(), size = csv_write(nullptr, 0, text.data(), text.size());

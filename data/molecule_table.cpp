@@ -72,10 +72,6 @@ std::vector<Cells> read_rows(MoleculeRows& rows, const std::vector<int>& positio
   return cells;
 }
 
-std::span<const double> labels_of(const Dataset& dataset, size_t graph) {
-  return std::span(dataset.labels).subspan(graph * dataset.targets.size(), dataset.targets.size());
-}
-
 void note_repeats(Dataset& dataset) {
   const auto agree = [](double one, double other) {
     return one == other || std::isnan(one) || std::isnan(other);
@@ -86,7 +82,7 @@ void note_repeats(Dataset& dataset) {
     const size_t first = first_graph.emplace(dataset.smiles[graph], graph).first->second;
     if (first == graph) continue;
     repeats.push_back(dataset.lines[graph]);
-    if (!std::ranges::equal(labels_of(dataset, first), labels_of(dataset, graph), agree)) {
+    if (!std::ranges::equal(dataset.labels_of(first), dataset.labels_of(graph), agree)) {
       conflicts.push_back(dataset.lines[graph]);
     }
   }

@@ -61,7 +61,7 @@ void check_options(const fs::path& path, Format format, const ReadOptions& optio
   refuse_if(format != Format::smiles && format != Format::ogb && !options.smiles_column.empty(),
             "--smiles-column");
   refuse_if((format == Format::smiles || format == Format::builtin) && options.directed == true,
-            "--directed");
+            "--direction");
   if (format == Format::node_table) return;
   refuse_if(!options.edges.empty(), "--edges");
   refuse_if(!options.id_column.empty(), "--id-column");

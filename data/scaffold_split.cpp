@@ -25,7 +25,11 @@ std::vector<std::string> find_scaffolds(const Dataset& dataset, int threads) {
   for (int graph = 0; graph < count; ++graph) first_graph.emplace(dataset.smiles[graph], graph);
   std::vector<std::string> scaffolds(count);
   parallel_for(count, threads, [&](int graph) {
-    scaffolds[graph] = scaffold_of(dataset.written_smiles.at(first_graph.at(dataset.smiles[graph])));
+    const std::string& smiles = dataset.written_smiles.at(first_graph.at(dataset.smiles[graph]));
+    // Those beside OGB's graphs have not been parsed yet.
+    const std::string problem = dataset.lines.empty() ? parse_molecule(smiles).problem : "";
+    if (!problem.empty()) throw InputError(fmt::format("graph {} has no scaffold: {}", graph, problem));
+    scaffolds[graph] = scaffold_of(smiles);
   });
   return scaffolds;
 }

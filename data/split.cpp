@@ -57,7 +57,7 @@ std::vector<int> sorted_by_label(std::vector<int> order, const Dataset& dataset)
 }
 
 // Each example goes to the part that is furthest behind its share, so any run of them is shared out in
-// proportion. A class's first goes to training.
+// proportion. A class's first goes to training, and a part that gets nothing takes another of training's.
 Split stratified_split(const Dataset& dataset, const std::vector<int>& shuffled, const HeldOut& ratios) {
   if (dataset.level == Level::nodes_of_graphs)
     throw InputError("each graph has many labels, so there are no strata; use --split random");
@@ -67,13 +67,20 @@ Split stratified_split(const Dataset& dataset, const std::vector<int>& shuffled,
   const std::array parts{&split.train, &split.valid, &split.test};
   std::array<double, 3> owed{};
   double last_label = -1;
+  std::vector<int> firsts;
   for (const int example : sorted_by_label(shuffled, dataset)) {
     std::ranges::transform(owed, shares, owed.begin(), std::plus());
     const double label = dataset.labels_of(example)[0];
     const bool starts_class = classes && std::exchange(last_label, label) < label;
     const auto part = starts_class ? 0 : std::ranges::max_element(owed) - owed.begin();
     owed[part] -= 1;
-    parts[part]->push_back(example);
+    (starts_class ? firsts : *parts[part]).push_back(example);
+  }
+  split.train.insert(split.train.begin(), firsts.begin(), firsts.end());
+  for (std::vector<int>* part : {&split.valid, &split.test}) {
+    if (!part->empty() || split.train.size() < 2) continue;
+    part->push_back(split.train.back());
+    split.train.pop_back();
   }
   return split;
 }
@@ -152,7 +159,7 @@ SplitKind usual_split(const Dataset& dataset) {
 Split make_split(const Dataset& dataset, const SplitRule& rule, int64_t seed, int threads) {
   Split split = unchecked_split(dataset, rule, seed, threads);
   for (std::vector<int>* part : {&split.train, &split.valid, &split.test}) std::ranges::sort(*part);
-  check_parts(dataset, split);
+  check_parts(dataset, rule.kind, split);
   return split;
 }
 

@@ -30,7 +30,7 @@ struct SplitRule {
 // Where the data has none of its own.
 SplitKind usual_split(const Dataset& dataset);
 
-// Throws InputError where a part would be empty, or training would see only one class. A scaffold split does
+// Throws InputError where check_parts() does. A scaffold split does
 // not depend on the seed, and finds every molecule's scaffold anew, which is what `threads` is for.
 Split make_split(const Dataset& dataset, const SplitRule& rule, int64_t seed, int threads = 1);
 

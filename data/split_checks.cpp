@@ -60,7 +60,7 @@ bool note_absent_classes(const Dataset& dataset, std::span<const int> part, cons
 
 }  // namespace
 
-void check_parts(const Dataset& dataset, Split& split) {
+void check_parts(const Dataset& dataset, SplitKind kind, Split& split) {
   if (split.train.empty() || split.valid.empty() || split.test.empty()) {
     throw InputError(
         fmt::format("the split has {} for training, {} for validation and {} for the test, and "
@@ -69,7 +69,9 @@ void check_parts(const Dataset& dataset, Split& split) {
   }
   note_crossing_repeats(dataset, split);
   if (dataset.task == Task::regression) return;
-  if (!note_absent_classes(dataset, split.train, "training", split))
+  const bool lenient =
+      dataset.format == Format::smiles && (kind == SplitKind::random || kind == SplitKind::scaffold);
+  if (!note_absent_classes(dataset, split.train, "training", split) && !lenient)
     throw InputError(split.notes.back() + ", and training needs two; try --split stratified");
   note_absent_classes(dataset, split.valid, "validation", split);
   note_absent_classes(dataset, split.test, "test", split);

@@ -27,6 +27,7 @@ int Batch::defined_rows(Field field, Item row) const {
 Batch::Batch(const ModelConfig& config, const Examples& examples, BatchSize size, MemoryPlan& memory)
     : limits_(batch_limits(config, *examples.graphs, size)),
       dataset_(config, examples, memory),
+      full_batch_(config.readout == Readout::node && examples.graphs->size() == 1),
       slots_(limits_.graphs + 1),
       device_slots_(memory.add<BatchSlot>(limits_.graphs + 1)),
       pair_offsets_(memory.add<int64_t>(limits_.graphs + 1)) {
@@ -40,6 +41,14 @@ Batch::Batch(const ModelConfig& config, const Examples& examples, BatchSize size
   }
   if (!config.has_attention_term("none")) distance_ = memory.add<uint8_t>(limits_.pairs);
   if (config.has_attention_term("pem")) proximity_ = memory.add<float>(kProximityPowers * limits_.pairs);
+}
+
+void Batch::upload_dataset(Backend& backend) {
+  dataset_.upload(backend);
+  if (!full_batch_) return;
+  select(backend, std::array{0}, std::nullopt);
+  gather(backend);
+  encode_pairs(backend);
 }
 
 int Batch::select(Backend& backend, std::span<const int> examples, std::optional<Draw> draw) {
@@ -103,6 +112,11 @@ BatchView Batch::view() const {
 }
 
 void Batch::assemble(Backend& backend) const {
+  gather(backend);
+  if (!full_batch_) encode_pairs(backend);
+}
+
+void Batch::gather(Backend& backend) const {
   static_assert(kFields <= kMaxGatheredArrays);
   Gather gather{limits_.graphs, limits_.largest_graph, device_slots_.data(), pair_offsets_.data()};
   for (int field = 0; field < kFields; ++field) {
@@ -114,6 +128,9 @@ void Batch::assemble(Backend& backend) const {
     if (array.columns > 0) gather.arrays[gather.array_count++] = array;
   }
   backend.gather(gather);
+}
+
+void Batch::encode_pairs(Backend& backend) const {
   const BatchView batch = view();
   if (batch.pairs.distance != nullptr) backend.shortest_paths(batch.graphs, batch.pairs.distance);
   if (batch.pairs.proximity != nullptr) backend.proximity(batch.graphs, batch.pairs.proximity);

@@ -39,7 +39,7 @@ class Batch {
   double sampling_seconds() const { return sampled_ ? sampled_->seconds() : 0; }
 
   // Once the memory is committed.
-  void upload_dataset(Backend& backend) const { dataset_.upload(backend); }
+  void upload_dataset(Backend& backend);
 
   // Chooses what assemble() will gather: as many of the first examples as fit, whose count it returns.
   // An example is a graph or, under Readout::root, a node.
@@ -50,6 +50,8 @@ class Batch {
   void assemble(Backend& backend) const;
 
  private:
+  void gather(Backend& backend) const;
+  void encode_pairs(Backend& backend) const;
   int defined_rows(Field field, Item row) const;
   template <typename T = int32_t>
   const T* packed(Field field) const {
@@ -59,6 +61,7 @@ class Batch {
   BatchLimits limits_;
   ResidentDataset dataset_;
   std::optional<SampledGraphs> sampled_;
+  bool full_batch_;  // every batch is the one graph, whose pairs are encoded once
   int capacity_ = 0;
   std::vector<BatchSlot> slots_;
   Buffer<BatchSlot> device_slots_;

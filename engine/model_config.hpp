@@ -56,6 +56,7 @@ struct DropoutRates {
   double attention = 0;
   double ffn = 0;  // also covers attention's output
   double gnn = 0;
+  double features = 0;  // of the real ones
 };
 
 }  // namespace graft

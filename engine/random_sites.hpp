@@ -10,6 +10,7 @@ inline constexpr uint32_t kFirstEstimateSite = 1;
 inline constexpr uint32_t kSecondEstimateSite = 2;
 inline constexpr uint32_t kTrainingSampleSite = 3;
 inline constexpr uint32_t kScoringSampleSite = 4;  // always under seed 0 and step 0
+inline constexpr uint32_t kFeatureDropoutSite = 5;
 inline constexpr uint32_t kFirstDropoutSite = 16;  // the model numbers its sites from here
 
 }  // namespace graft

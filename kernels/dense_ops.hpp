@@ -85,7 +85,7 @@ struct SparseRows {
   int width = 0;
 };
 
-// output[row] += the sum over the row's entries of value * table[column].
+// output[row] += the sum over the row's entries of dropout(value) * table[column].
 struct SparseProjection {
   Rows rows;
   int replicas = 1;
@@ -93,6 +93,7 @@ struct SparseProjection {
   SparseRows input;
   Input table;  // [input.width, width]
   Output output;
+  Dropout dropout;  // a row's entries draw as its first columns would
 };
 
 // output = first_weight * first + second_weight * second.

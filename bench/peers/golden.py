@@ -79,7 +79,9 @@ def genes(index: int) -> str:
 def one_graph(rng: np.random.Generator, directed: bool) -> tuple[int, np.ndarray]:
     joined = np.triu(rng.random((30, 30)) < 0.1, 1)
     joined[0] = False  # a node on its own
-    return 30, np.array((joined | (joined.T & (rng.random(joined.shape) < (0.3 if directed else 1)))).nonzero())
+    return 30, np.array(
+        (joined | (joined.T & (rng.random(joined.shape) < (0.3 if directed else 1)))).nonzero()
+    )
 
 
 def neighbourhoods(graph: Graph) -> Batch:

@@ -15,6 +15,8 @@ EpilogueSpec norm_of(const FeatureSchema& schema) {
 
 InputLayer::InputLayer(Planner& planner)
     : width_(planner.config.size.width),
+      real_columns_(planner.config.schema.node_dense),
+      feature_dropout_{static_cast<float>(planner.dropout.features), kFeatureDropoutSite},
       result_(planner.result("input", planner.node_matrix(width_))),
       norm_(planner, planner.limits.batch.nodes, width_, norm_of(planner.config.schema)) {
   const ModelConfig& config = planner.config;
@@ -43,10 +45,21 @@ InputLayer::InputLayer(Planner& planner)
         planner.parameters.add_transposed("node_dense.weight", width_, columns, Start::linear(columns));
   } else if (columns > 0) {
     project("node_dense", &BatchView::dense, columns);
+    if (feature_dropout_.rate > 0)
+      dropped_features_ = planner.result("features", planner.node_matrix(columns));
   }
   if (encodings.laplacian) project("le", &BatchView::laplacian, kLaplacianColumns);
   if (encodings.svd) project("svd", &BatchView::svd, kSvdColumns);
   if (encodings.random_walk) project("rwse", &BatchView::random_walk, kWalkSteps);
+}
+
+// All replicas draw alike, and so share the result.
+Input InputLayer::after_dropout(const Pass& pass, Input dense) const {
+  const Dropout dropout = pass.dropout(feature_dropout_);
+  if (dropout.rate == 0) return dense;
+  pass.backend.finish(
+      {pass.nodes(), 1, real_columns_, dense, {.dropout = dropout}, {dropped_features_.data()}});
+  return {dropped_features_.data()};
 }
 
 Embedding InputLayer::embedding(const Pass& pass) const {
@@ -55,14 +68,22 @@ Embedding InputLayer::embedding(const Pass& pass) const {
 }
 
 SparseProjection InputLayer::sparse_projection(const Pass& pass) const {
-  return {pass.nodes(),      pass.replicas, width_, pass.batch.sparse, pass.weight(sparse_table_),
-          result_.replicas()};
+  return {pass.nodes(),
+          pass.replicas,
+          width_,
+          pass.batch.sparse,
+          pass.weight(sparse_table_),
+          result_.replicas(),
+          pass.dropout(feature_dropout_)};
 }
 
 Input InputLayer::forward(const Pass& pass) {
   pass.backend.embed(embedding(pass));
   if (sparse_table_) pass.backend.project_sparse(sparse_projection(pass));
-  for (auto& [features, dense] : projections_) dense.forward(pass, pass.batch.*features);
+  for (auto& [features, dense] : projections_) {
+    const Input values = pass.batch.*features;
+    dense.forward(pass, features == &BatchView::dense ? after_dropout(pass, values) : values);
+  }
   norm_.forward(pass, result_.replicas());
   return result_.replicas();
 }

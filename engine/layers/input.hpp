@@ -20,11 +20,13 @@ class InputLayer {
     Dense dense;
   };
 
+  Input after_dropout(const Pass& pass, Input dense) const;
   Embedding embedding(const Pass& pass) const;
   SparseProjection sparse_projection(const Pass& pass) const;
 
-  int width_;
-  Buffer<float> result_;
+  int width_, real_columns_;
+  DropoutSite feature_dropout_;
+  Buffer<float> result_, dropped_features_;
   Parameter table_;  // the features' and the degrees' tables, which lie end to end and act as one
   Parameter sparse_table_;
   std::vector<Projection> projections_;

@@ -5,21 +5,43 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/cpu/simd-inl.hpp"
+#include "kernels/philox.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace graft::cpu::HWY_NAMESPACE {
 
+// Calls visit(column, value) for the row's entries from `begin` up to `end`, after dropout.
+HWY_INLINE void for_each_entry(const SparseProjection& op, int64_t row, int begin, int end,
+                               const auto& visit) {
+  const SparseRows input = op.input;
+  if (op.dropout.rate == 0) {
+    for (int entry = begin; entry < end; ++entry) visit(input.columns[entry], input.values[entry]);
+    return;
+  }
+  const uint32_t threshold = dropout_threshold(op.dropout.rate);
+  const float scale = dropout_scale(op.dropout.rate);
+  PhiloxBlock draws{};
+  for (int entry = begin; entry < end; ++entry) {
+    const int place = entry - input.spans[2 * row], draw = place % kDropoutDrawsPerBlock;
+    if (entry == begin || draw == 0)
+      draws = draw_block(op.dropout.random, row, place / kDropoutDrawsPerBlock);
+    visit(input.columns[entry],
+          input.values[entry] * scale * static_cast<float>(dropout_draw(draws, draw) >= threshold));
+  }
+}
+
 // With `kVectors` sums in registers.
 template <int kVectors>
-HWY_INLINE void add_entries(const SparseRows& input, int64_t row, const float* table, int64_t width,
-                            float* output, auto lanes) {
+HWY_INLINE void add_entries(const SparseProjection& op, int64_t row, const float* table, float* output,
+                            auto lanes) {
   Floats sums[kVectors];
   for (int i = 0; i < kVectors; ++i) sums[i] = lanes.load(output + i * kLanes);
-  for (int entry = input.spans[2 * row]; entry < input.spans[2 * row + 1]; ++entry) {
-    const Floats value = splat(input.values[entry]);
-    const float* weights = table + input.columns[entry] * width;
-    for (int i = 0; i < kVectors; ++i) sums[i] = hn::MulAdd(value, lanes.load(weights + i * kLanes), sums[i]);
-  }
+  for_each_entry(op, row, op.input.spans[2 * row], op.input.spans[2 * row + 1],
+                 [&](int64_t column, float value) GRAFT_INLINE {
+                   const float* weights = table + column * op.width;
+                   for (int i = 0; i < kVectors; ++i)
+                     sums[i] = hn::MulAdd(splat(value), lanes.load(weights + i * kLanes), sums[i]);
+                 });
   for (int i = 0; i < kVectors; ++i) lanes.store(sums[i], output + i * kLanes);
 }
 
@@ -31,9 +53,9 @@ void project_sparse(const SparseProjection& op, Worker& worker) {
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       float* output = op.output[replica] + row * width;
       for (int64_t i = 0; i < tiled; i += kTile)
-        add_entries<kVectors>(op.input, row, table + i, width, output + i, AllLanes{});
+        add_entries<kVectors>(op, row, table + i, output + i, AllLanes{});
       for_each_vector(width - tiled, [&](int64_t i, auto lanes) GRAFT_INLINE {
-        add_entries<1>(op.input, row, table + tiled + i, width, output + tiled + i, lanes);
+        add_entries<1>(op, row, table + tiled + i, output + tiled + i, lanes);
       });
     }
   });
@@ -45,13 +67,16 @@ void project_sparse_backward(const SparseProjection& op, const float* output_gra
   const Range own = worker.share(input.width);
   const int64_t width = op.width;
   for (int64_t row = 0; row < *op.rows.count; ++row) {
-    const int32_t *begin = input.columns + input.spans[2 * row],
-                  *end = input.columns + input.spans[2 * row + 1];
-    for (const int32_t* column = std::lower_bound(begin, end, own.begin); column < end && *column < own.end;
-         ++column) {
-      add_scaled(table_gradient + *column * width, input.values[column - input.columns],
-                 output_gradient + row * width, width);
-    }
+    const auto first_from = [&](int64_t column) {
+      const int32_t* columns = input.columns;
+      return static_cast<int>(
+          std::lower_bound(columns + input.spans[2 * row], columns + input.spans[2 * row + 1], column) -
+          columns);
+    };
+    for_each_entry(op, row, first_from(own.begin), first_from(own.end),
+                   [&](int64_t column, float value) GRAFT_INLINE {
+                     add_scaled(table_gradient + column * width, value, output_gradient + row * width, width);
+                   });
   }
 }
 

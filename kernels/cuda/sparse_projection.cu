@@ -2,6 +2,7 @@
 // Backward is a scatter without atomics. A block keeps one tile of the table in shared memory, a thread to
 // a column, for one slice of the rows. Its threads each find one row's entries within the tile, and then
 // all add those rows in order.
+#include "kernels/cuda/dropout.cuh"
 #include "kernels/cuda/operations.hpp"
 #include "kernels/cuda/teams.cuh"
 
@@ -15,16 +16,28 @@ struct Entries {
   int begin, end;
 };
 
+// Calls visit(column, value) for some of a row's entries, after dropout.
+template <typename Visit>
+__device__ void for_each_entry(const SparseProjection& op, int row, Entries entries, Visit visit) {
+  const int first = op.input.spans[2 * row];
+  for (int entry = entries.begin; entry < entries.end;) {
+    const DropoutFactors factors(op.dropout, row, entry - first);
+    const int end =
+        entry + min(entries.end - entry, kDropoutDrawsPerBlock - (entry - first) % kDropoutDrawsPerBlock);
+#pragma unroll 4
+    for (; entry < end; ++entry)
+      visit(op.input.columns[entry], op.input.values[entry] * factors[entry - first]);
+  }
+}
+
 template <int V>
 __global__ void __launch_bounds__(kBlockThreads) project_sparse_kernel(SparseProjection op) {
   float* output = op.output[blockIdx.z];
   write_row<V>(op.rows, op.width, output, [&](int row, int column) {
     const float* table = op.table[blockIdx.z] + column;
     Pack<V> sum = load<V>(output + int64_t{row} * op.width + column);
-    const int end = op.input.spans[2 * row + 1];
-#pragma unroll 4
-    for (int entry = op.input.spans[2 * row]; entry < end; ++entry)
-      sum += op.input.values[entry] * load<V>(table + int64_t{op.input.columns[entry]} * op.width);
+    for_each_entry(op, row, {op.input.spans[2 * row], op.input.spans[2 * row + 1]},
+                   [&](int64_t feature, float value) { sum += value * load<V>(table + feature * op.width); });
     return sum;
   });
 }
@@ -67,8 +80,9 @@ __global__ void __launch_bounds__(kScatterThreads)
       const Entries entries = found[i];
       if (entries.begin == entries.end) continue;
       const float gradient = output_gradient[int64_t{first + i} * op.width + column];
-      for (int entry = entries.begin; entry < entries.end; ++entry)
-        sums[(op.input.columns[entry] - tile) * kScatterThreads] += op.input.values[entry] * gradient;
+      for_each_entry(op, first + i, entries, [&](int feature, float value) {
+        sums[(feature - tile) * kScatterThreads] += value * gradient;
+      });
     }
     __syncthreads();
   }

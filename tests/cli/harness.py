@@ -58,7 +58,12 @@ class GraftTest(unittest.TestCase):
         done = subprocess.run(
             [os.environ["GRAFT"], *map(str, arguments)],
             cwd=self.folder,
-            env=os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "2", "XDG_CACHE_HOME": str(self.folder / ".cache")},
+            env=os.environ
+            | {
+                "CUDA_VISIBLE_DEVICES": "",
+                "OMP_NUM_THREADS": "2",
+                "XDG_CACHE_HOME": str(self.folder / ".cache"),
+            },
             capture_output=True,
             text=True,
         )

@@ -16,7 +16,7 @@ class GraphTest(GraftTest):
     def test_awkward_tu_sets_train_and_predict(self):
         for name in ("SIGNED", "GAPS", "NO_NODE_LABELS", "DISCONNECTED", "TINY", "HUB"):
             genes = "gnn=gine,pe=le+svd+dc+rwse,attn=pem+se+mask"
-            self.train("--arch", genes, "--ratios", "50/25/25", "--overwrite", data=TU / name)
+            self.train("--arch", genes, "--overwrite", data=TU / name)
             values = self.probabilities(TU / name)
             self.assertTrue(values and all(map(math.isfinite, values)), name)
             if name == "SIGNED":
@@ -26,7 +26,7 @@ class GraphTest(GraftTest):
                 self.assertTrue({row[key] for row in rows for key in row if "pred_" in key} <= {"-1", "1"})
 
     def test_the_same_graphs_written_otherwise_get_the_same_predictions(self):
-        self.train("--ratios", "50/25/25", data=TU / "CLEAN")
+        self.train(data=TU / "CLEAN")
         expected = self.probabilities(TU / "CLEAN")
         for name in ("ONE_WAY", "LOOPS_DUPLICATES"):
             self.assertEqual(self.probabilities(TU / name), expected)
@@ -64,7 +64,7 @@ class GraphTest(GraftTest):
             self.assertGreater(result["test"], 0.9, name)
             self.assertEqual(b"qkv" in self.model(name), name not in plain)
         self.assertEqual(len(self.predict(model="gcn")), 240)
-        result = self.train("--model", "gps", "--ratios", "50/25/25", data=TU / "CLEAN")
+        result = self.train("--model", "gps", data=TU / "CLEAN")
         self.assertIn("gnn=gin,", result["arch"])  # it has no edge features
 
     def test_a_column_gives_the_split(self):

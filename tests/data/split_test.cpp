@@ -60,6 +60,13 @@ TEST_CASE("a lone member of a class is trained on, and the other parts are said 
   CHECK(mentions(split.notes, "the test part has no label of the classes c1, c2"));
 }
 
+TEST_CASE("four examples of two classes are enough for three parts") {
+  const Dataset dataset = nodes_of({2, 2});
+  const Split split = make_split(dataset, SplitKind::stratified, 0);
+  check_partition(dataset, split);
+  CHECK((count_of(dataset, split.train, 0) == 1 && count_of(dataset, split.train, 1) == 1));
+}
+
 TEST_CASE("the folds of one shuffle test every example once, from any first seed") {
   const Dataset dataset = nodes_of({40, 11, 25});
   SplitRule rule(SplitKind::kfold);

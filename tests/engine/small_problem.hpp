@@ -22,8 +22,9 @@ struct SmallProblem {
   Examples examples() const { return {&dataset.graphs, &encodings, labels, 1}; }
 
   std::unique_ptr<Runner> runner(Backend& backend, const OptimizerOptions& optimizer = {}) const {
-    auto runner = std::make_unique<Runner>(backend, config, examples(), static_cast<int>(all.size()),
-                                           StepOptions{LossKind::mse, {0.3, 0.2, 0.25}, optimizer, kSeed});
+    auto runner =
+        std::make_unique<Runner>(backend, config, examples(), static_cast<int>(all.size()),
+                                 StepOptions{LossKind::mse, {0.3, 0.2, 0.25, 0.15}, optimizer, kSeed});
     runner->set_weights(runner->parameters().initial_weights(kSeed));
     return runner;
   }

@@ -80,6 +80,8 @@ TEST_CASE("each dropout rate acts on its own branch") {
   CHECK(drops("gnn=none", {.attention = 0.5}, "nothing"));
   CHECK_FALSE(drops("", {.attention = 0.5}, "out.weight"));
   CHECK(drops("gnn=none", {.ffn = 0.5}, "out.weight"));
+  CHECK(drops("", {.features = 0.5}, "nothing"));
+  CHECK_FALSE(drops("", {.features = 0.5}, "node_dense.weight"));
   CHECK(drops("", {.gnn = 0.5}, "out.weight"));
   CHECK_FALSE(drops("gnn=none", {.gnn = 0.5}, "nothing"));
 }

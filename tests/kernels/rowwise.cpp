@@ -44,6 +44,7 @@ void embedding(Rig& rig, const EmbeddingCase& c) {
 struct SparseCase {
   int rows, width, columns;
   double density;
+  float dropout = 0;
 };
 
 // Rows repeat and come in any order, as sampled nodes do. Stored row 0 is empty, and row 1 is full.
@@ -66,7 +67,13 @@ void sparse_projection(Rig& rig, const SparseCase& c) {
   const DeviceBuffer<int32_t> device_spans(rig.backend(), 2 * c.rows), device_columns(rig.backend(), columns);
   const DeviceBuffer<float> device_values(rig.backend(), values);
   const SparseRows input{device_spans.data(), device_columns.data(), device_values.data(), c.columns};
-  const SparseProjection op{rows.rows, rig.replicas(), c.width, input, table, output};
+  const SparseProjection op{rows.rows,
+                            rig.replicas(),
+                            c.width,
+                            input,
+                            table,
+                            output,
+                            {c.dropout, c.dropout > 0 ? rig.random_site() : RandomSite{}}};
   const float* output_gradient = rig.given_gradient(output);
   float* table_gradient = rig.parameter_gradient(table);
 
@@ -81,7 +88,8 @@ void sparse_projection(Rig& rig, const SparseCase& c) {
   const auto oracle = [&] {
     for (int row = 0; row < rows.count; ++row) {
       for (int entry = spans[2 * row]; entry < spans[2 * row + 1]; ++entry) {
-        for (int i = 0; i < c.width; ++i) output(row, i) += double{values[entry]} * table(columns[entry], i);
+        const double value = values[entry] * rig.dropout_factor(c.dropout, row, entry - spans[2 * row]);
+        for (int i = 0; i < c.width; ++i) output(row, i) += value * table(columns[entry], i);
       }
     }
   };
@@ -177,10 +185,10 @@ TEST_CASE("sparse projection") {
   check(sparse_projection, {1, 1, 1, 1});
   check(sparse_projection, {13, 3, 64, 0.3});
   check(sparse_projection, {70, 64, 129, 0.05});
-  check(sparse_projection, {14, 80, 200, 0.1});
+  check(sparse_projection, {14, 80, 200, 0.1, 0.5F});
   check(sparse_projection, {12, 130, 70, 0.1});
-  check(sparse_projection, {200, 6, 300, 0.02}, {kTraining});
-  check(sparse_projection, {5, 16, 9, 0.4}, all_variants());
+  check(sparse_projection, {200, 6, 300, 0.02, 0.2F}, {kTraining});
+  check(sparse_projection, {5, 16, 9, 0.4, 0.3F}, all_variants());
 }
 
 TEST_CASE("blend") {

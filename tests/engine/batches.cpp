@@ -1,10 +1,11 @@
-// Neighbourhoods against their definition, and batches that are taken in parts.
+// What batches hold: neighbourhoods against their definition, parts, full batches and awkward graphs.
 #include <doctest/doctest.h>
 
 #include <map>
 #include <set>
 
 #include "data/random.hpp"
+#include "data/read_dataset.hpp"
 #include "engine/trainer.hpp"
 #include "kernels/cpu/cpu_backend.hpp"
 #include "tests/data/scratch_folder.hpp"
@@ -154,6 +155,50 @@ TEST_CASE("huge graphs are planned for one at a time, and past the limit are ref
   config.architecture = parse_architecture("gnn=gcn,attn=none");
   config.plain = true;
   CHECK(outputs_of(too_large, config, 1, 1, {0}).size() == 2);
+}
+
+TEST_CASE("a full batch scores its nodes as they are scored among other graphs") {
+  const GraphSet alone = set_of({{40, random_edges(40, true)}}),
+                 among = set_of({{3, {}}, {40, random_edges(40, true)}});
+  ModelConfig config = config_for(alone, Readout::node);
+  config.architecture = parse_architecture("attn=pem+se");
+  CHECK_EQ(disagreement(outputs_of(alone, config, 1, 1, {0}), outputs_of(among, config, 2, 1, {1})), "");
+}
+
+TEST_CASE("the awkward TU graphs have their stated encodings") {
+  const auto load = [](const std::string& name) {
+    return read_dataset(GRAFT_FIXTURES "/inputs/tu/" + name, {}).graphs;
+  };
+  const GraphSet tiny = load("TINY"), parted = load("DISCONNECTED");
+  NodeEncodings vectors, walks;
+  add_encodings(tiny, {.laplacian = true}, 1, vectors);
+  std::vector<size_t> columns_used;
+  for (int graph = 0; graph < tiny.size(); ++graph) {
+    std::set<int> used;
+    for (int at = 0; at < tiny[graph].nodes * kLaplacianColumns; ++at) {
+      if (vectors.laplacian[tiny[graph].first_node * kLaplacianColumns + at] != 0)
+        used.insert(at % kLaplacianColumns);
+    }
+    columns_used.push_back(used.size());
+  }
+  CHECK(columns_used == std::vector<size_t>{0, 1, 2, 2, 8, 0});
+  add_encodings(parted, {.random_walk = true}, 1, walks);
+  CHECK(walks.random_walk[2] == 0);
+  CHECK(walks.random_walk[parted[1].first_node * kWalkSteps + 2] == doctest::Approx(0.25));
+
+  const auto backend = make_cpu_backend(1);
+  MemoryPlan memory;
+  Batch batch(config_for(parted, Readout::mean), {&parted, &walks}, 1, memory);
+  memory.commit(*backend, {.largest_graph = batch.limits().largest_graph});
+  batch.upload_dataset(*backend);
+  std::vector<int64_t> unreachable;
+  for (int graph = 0; graph < parted.size(); ++graph) {
+    batch.select(*backend, std::array{graph}, std::nullopt);
+    batch.assemble(*backend);
+    const std::span distances(batch.view().pairs.distance, parted[graph].nodes * parted[graph].nodes);
+    unreachable.push_back(std::ranges::count(distances, kUnreachable));
+  }
+  CHECK(unreachable == std::vector<int64_t>{0, 18, 0, 8});
 }
 
 TEST_CASE("training on nodes never sees a held-out label") {
