@@ -33,12 +33,12 @@ void drop_displaced(const Command& command, RunSettings& settings, Json& values)
     for (const char* key : {"folds", "fold_seed"}) values.erase(key);
   }
   const auto drop_default = [&](const char* key, const Json& implied) {
-    if (values[key] == implied) values.erase(key);
+    if (values.contains(key) && values[key] == implied) values.erase(key);
   };
   if ((command.given("--arch") || command.given("--model")) && values.contains("arch")) {
     const ModelSize implied = size_of(parse_architecture(values["arch"].get<std::string>()).scale());
     for (const SizeOption& option : size_options()) drop_default(option.key, implied.*option.member);
-    for (const char* key : {"arch", "model"}) values.erase(key);
+    values.erase("arch");
   }
   const bool other_targets = command.given("--target") && values["target"] != Json(data.targets);
   if ((other_targets || command.given("--task")) && values["task"].is_string()) {
@@ -51,6 +51,24 @@ void drop_displaced(const Command& command, RunSettings& settings, Json& values)
     drop_default("metric", name_of(main_metric(from_name<LossKind>(values["loss"].get<std::string>()))));
   if (command.given("--ratios")) {
     for (const char* kind : {"given", "kfold"}) drop_default("split", kind);
+  }
+  if (command.given("--split") || command.given("--folds") || command.given("--ratios")) {
+    const bool folds_again = settings.split.kind == "kfold" || settings.split.folds > 0;
+    if (folds_again || values["folds"].is_number())
+      drop_default("repeat", Json(values["folds"].is_number() ? values["folds"].get<int>() : 1));
+  }
+  if (command.given("--full-batch") || command.given("--depth") || command.given("--fanout")) {
+    const int factor = values["readout"] == "node" ? kFullBatchEpochFactor : 1;
+    drop_default("epochs", settings.schedule.epochs * factor);
+    drop_default("final_epochs", kDefaultEpochs * factor);
+  }
+  if (command.given("DATA")) {
+    drop_default("split", "given");
+    drop_default("readout", "root");
+    drop_default("depth", Sampling{}.depth);
+    drop_default("fanout", Sampling{}.fanout);
+    if (values["task"].is_string())
+      drop_default("readout", default_readout(from_name<Task>(values["task"].get<std::string>())));
   }
   if (command.given("DATA") && values["smiles_column"].is_string()) {
     data.preferred_smiles_column = values["smiles_column"];

@@ -135,6 +135,9 @@ Training Experiment::train(const std::string& label, const TrainingJob& job, con
     progress.set_detail(fmt::format("; epoch {}: loss {}, valid {} {}", epoch.number, figure(epoch.loss),
                                     to_string(metric_), figure(epoch.valid.metrics.at(metric_).value)));
   }
+  if (const int64_t extra = training.trainer->extra_updates(); extra > 0)
+    note(fmt::format("{}: batches larger than planned were taken in parts, at {}", label,
+                     counted(extra, "more update")));
   training.graphs_per_second = static_cast<double>(progress.examples()) / progress.seconds();
   return training;
 }

@@ -8,6 +8,7 @@
 #include "cli/device.hpp"
 #include "cli/run_folder.hpp"
 #include "cli/subcommands.hpp"
+#include "data/encodings/components.hpp"
 #include "engine/names.hpp"
 
 namespace graft::cli {
@@ -41,25 +42,6 @@ Json describe_target(const Dataset& dataset, size_t column) {
   return text;
 }
 
-int64_t count_components(const GraphView& graph) {
-  std::vector<bool> reached(graph.nodes);
-  std::vector<int> pending;
-  int64_t components = 0;
-  const auto reach = [&](int node) {
-    if (!reached[node]) pending.push_back(node);
-    reached[node] = true;
-  };
-  for (int start = 0; start < graph.nodes; ++start) {
-    components += reached[start] ? 0 : 1;
-    for (reach(start); !pending.empty();) {
-      const std::span<const int32_t> row = graph.undirected.row(pending.back());
-      pending.pop_back();
-      std::ranges::for_each(row, reach);
-    }
-  }
-  return components;
-}
-
 Json describe_features(const Dataset& dataset) {
   const FeatureSchema& schema = dataset.graphs.schema();
   const auto values = [](std::vector<int> vocab, const std::vector<Category>& categories) {
@@ -78,7 +60,7 @@ Json describe(const Dataset& dataset, const DataSettings& settings) {
   int64_t components = 0, directed_edges = 0;
   for (int graph = 0; graph < dataset.graphs.size(); ++graph) {
     largest = std::max(largest, dataset.graphs[graph].nodes);
-    components += count_components(dataset.graphs[graph]);
+    components += Components(dataset.graphs[graph].undirected).size();
     directed_edges += dataset.graphs[graph].edges();
   }
   Json labels = Json::array(), skipped = Json::array(), splits = Json::array();

@@ -25,7 +25,9 @@ struct PredictSettings {
 
 PredictionReport predict_molecules(const PredictionRequest& request, const Checkpoint& checkpoint,
                                    Backend& backend, const PredictSettings& settings) {
-  if (checkpoint.config.schema != molecule_schema() || checkpoint.level != Level::graph) {
+  const bool takes_molecules =
+      checkpoint.config.schema == molecule_schema() && checkpoint.level == Level::graph;
+  if (!takes_molecules && fs::exists(request.input)) {
     throw InputError(settings.data.path +
                      ": this is taken for a table of SMILES, and the model was not trained on "
                      "molecules; for a table of nodes, give --edges");
@@ -60,7 +62,7 @@ PredictionReport predict_graphs(const PredictionRequest& request, const Checkpoi
   options.trained = {checkpoint.config.schema, checkpoint.features};
   Dataset dataset = read_dataset(request.input, options);
   report(settings.data.path, dataset.notes);
-  check_prediction_path(request.output, dataset.files);
+  check_prediction_path(request.output, dataset);
   set_level(checkpoint.level, dataset);
   const auto model = naming_file(request.input, [&] {
     return std::make_unique<TrainedModel>(backend, checkpoint, dataset.graphs, settings.batch_size,

@@ -26,6 +26,7 @@ struct FeatureSpace {
   std::vector<Category> node_categories, edge_categories;
   std::vector<RealColumn> real_columns;  // of a node table; other formats' are unnamed and used as they are
   bool directed = false;                 // otherwise an edge was given its reverse
+  std::string id_column;                 // of a node table
 };
 
 // What a model was trained on.

@@ -11,7 +11,7 @@
 #include "data/input_error.hpp"
 #include "data/label_column.hpp"
 #include "data/molecule_rows.hpp"
-#include "data/tables/given_split.hpp"
+#include "data/tables/split_column.hpp"
 #include "data/target_choice.hpp"
 
 namespace graft {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <string>
@@ -15,13 +14,6 @@ namespace {
 
 constexpr size_t kLongestNumber = 100;
 constexpr double kLargestExact = 0x1p53;
-
-template <typename T>
-std::optional<T> parsed(std::string_view text) {
-  T number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
-}
 
 bool fits_float(std::optional<double> value) {
   return value && std::abs(*value) <= std::numeric_limits<float>::max();

@@ -1,11 +1,20 @@
 // Numbers as people and spreadsheets write them, whatever the process's locale.
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 namespace graft {
+
+// All of the text, as a program writes a T.
+template <typename T>
+std::optional<T> parsed(std::string_view text) {
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
+}
 
 // A cell's value if the decimal mark is a point, and if it is a comma. The other mark, a space or an
 // apostrophe may group thousands, so "1,234" has both readings. A value fits a float.

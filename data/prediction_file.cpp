@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 #include <set>
 #include <utility>
 
@@ -57,6 +58,23 @@ void check_prediction_path(const std::filesystem::path& output,
   }
   if (output.extension() == ".gz")
     throw InputError(output.string() + ": predictions are plain CSV; leave out the .gz");
+}
+
+void check_prediction_path(const std::filesystem::path& output, const Dataset& dataset) {
+  namespace fs = std::filesystem;
+  check_prediction_path(output, dataset.files);
+  const bool has_folder =
+      dataset.format == Format::ogb || dataset.format == Format::tu || dataset.format == Format::geom_gcn;
+  if (!has_folder || !fs::is_regular_file(output) || fs::is_empty(output)) return;
+  fs::path folder = fs::canonical(fs::absolute(dataset.files.at(0)).parent_path());
+  if (const std::string name = folded(folder.filename().native()); name == "raw" || name == "mapping")
+    folder = folder.parent_path();
+  if (*fs::canonical(output).lexically_relative(folder).begin() == "..") return;
+  std::string header;
+  std::getline(std::ifstream(output), header);
+  if (!header.ends_with(",error"))
+    throw InputError(output.string() +
+                     ": the predictions would replace a file in the data's folder; choose another --out");
 }
 
 PredictionFile::PredictionFile(const std::filesystem::path& path, std::vector<std::string> header, Task task,

@@ -20,6 +20,9 @@ struct PredictionReport {
 void check_prediction_path(const std::filesystem::path& output,
                            std::span<const std::filesystem::path> inputs);
 
+// Also where it is another file in the dataset's folder, such as its labels, and no earlier prediction.
+void check_prediction_path(const std::filesystem::path& output, const Dataset& dataset);
+
 class PredictionFile {
  public:
   // `header` names the input's own columns.

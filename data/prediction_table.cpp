@@ -62,7 +62,16 @@ void write_table_rows(const InputRows& rows, ValueRows& values, PredictionFile& 
 }
 
 void write_numbered_rows(const Dataset& dataset, ValueRows& values, PredictionFile& file) {
+  int skipped = 0;
+  const auto write_skipped_before = [&](int example) {
+    for (; skipped < std::ssize(dataset.skipped); ++skipped) {
+      const auto& [line, reason] = dataset.skipped[skipped];
+      if (example < dataset.examples() && dataset.lines[example] < line) return;
+      file.write_problem(line, {std::to_string(example + skipped)}, reason);
+    }
+  };
   for (int example = 0; example < dataset.examples(); ++example) {
+    write_skipped_before(example);
     const std::string id = dataset.id_of(example);
     if (dataset.level != Level::nodes_of_graphs) {
       file.write(0, {id}, values.next());
@@ -71,6 +80,7 @@ void write_numbered_rows(const Dataset& dataset, ValueRows& values, PredictionFi
     for (int node = 0; node < dataset.graphs[example].nodes; ++node)
       file.write(0, {id, std::to_string(dataset.first_id + node)}, values.next());
   }
+  write_skipped_before(dataset.examples());
 }
 
 std::vector<std::string> id_columns(Level level) {
@@ -108,7 +118,6 @@ PredictionReport write_predictions(const PredictionRequest& request, const Predi
 
 PredictionReport write_predictions(const PredictionRequest& request, const Dataset& dataset,
                                    const ExamplePredictor& predict) {
-  check_prediction_path(request.output, dataset.files);
   const InputRows rows = dataset.input_rows ? dataset.input_rows() : InputRows{id_columns(dataset.level)};
   PredictionFile file(request.output, rows.header, request.task, request.targets);
   ValueRows values(dataset.examples(), file.values_per_row(), predict);

@@ -30,6 +30,7 @@ PredictionReport write_predictions(const PredictionRequest& request, const Predi
 using ExamplePredictor = std::function<std::vector<double>(std::span<const int>)>;
 
 // For data that was read whole: a row for each graph or node, or for each row of a node table.
+// check_prediction_path() comes first.
 PredictionReport write_predictions(const PredictionRequest& request, const Dataset& dataset,
                                    const ExamplePredictor& predict);
 

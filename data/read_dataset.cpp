@@ -10,6 +10,7 @@
 #include "data/formats/readers.hpp"
 #include "data/formats/smiles_table.hpp"
 #include "data/input_error.hpp"
+#include "data/number_text.hpp"
 #include "data/tables/graph_tables.hpp"
 
 namespace graft {
@@ -88,6 +89,21 @@ Dataset read_builtin(std::string_view name, const ReadOptions& options) {
   return dataset;
 }
 
+// Beside two or more classes of nodes, these are how files say that a label is missing.
+void drop_unlabelled_markers(Dataset& dataset) {
+  if (dataset.level == Level::graph || dataset.task != Task::multiclass || dataset.targets.empty()) return;
+  std::vector<std::string>& classes = dataset.targets[0].classes;
+  const auto marker = std::ranges::find_if(
+      classes, [](const std::string& name) { return name == "?" || whole_number(name) == -1; });
+  if (classes.size() < 3 || marker != classes.begin()) return;
+  for (double& label : dataset.labels) label = label == 0 ? NAN : label - 1;
+  dataset.notes.push_back(fmt::format(
+      "the label {} is taken for a missing one, which leaves {} without", *marker,
+      counted(std::ranges::count_if(dataset.labels, [](double label) { return std::isnan(label); }),
+              "node")));
+  classes.erase(marker);
+}
+
 Dataset read_as(Format format, const fs::path& path, const ReadOptions& options) {
   switch (format) {
     case Format::smiles:
@@ -145,11 +161,8 @@ Dataset read_dataset(const fs::path& path, const ReadOptions& options) {
     throw InputError(fmt::format("{}: it has no labels, and so no target {}", path.string(),
                                  in_quotes(options.targets[0])));
   }
-  if (!options.split_file.empty()) {
-    apply_split_file(options.split_file, dataset);
-    if (std::ranges::count(dataset.files, options.split_file) == 0)
-      dataset.files.push_back(options.split_file);
-  }
+  drop_unlabelled_markers(dataset);
+  if (!options.split_file.empty()) apply_split_file(options.split_file, dataset);
   return dataset;
 }
 

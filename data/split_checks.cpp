@@ -68,6 +68,8 @@ void check_parts(const Dataset& dataset, SplitKind kind, Split& split) {
                     split.train.size(), split.valid.size(), split.test.size()));
   }
   note_crossing_repeats(dataset, split);
+  if (std::ranges::none_of(split.test, [&](int example) { return dataset.is_labelled(example); }))
+    split.notes.emplace_back("the test part has no label, so there will be no test score");
   if (dataset.task == Task::regression) return;
   const bool lenient =
       dataset.format == Format::smiles && (kind == SplitKind::random || kind == SplitKind::scaffold);

@@ -54,13 +54,12 @@ void Batch::upload_dataset(Backend& backend) {
 int Batch::select(Backend& backend, std::span<const int> examples, std::optional<Draw> draw) {
   if (examples.empty()) throw std::length_error("a batch is empty");
   examples = examples.first(std::min<size_t>(examples.size(), limits_.graphs));
-  if (sampled_) {
-    sampled_->sample(examples, draw ? SampleKey{draw->seed, kTrainingSampleSite, draw->step}
-                                    : SampleKey{.site = kScoringSampleSite});
-  }
+  const SampleKey key =
+      draw ? SampleKey{draw->seed, kTrainingSampleSite, draw->step} : SampleKey{.site = kScoringSampleSite};
   BatchSlot totals;
-  int count = 0;
+  int count = 0, drawn = 0;
   for (const int example : examples) {
+    if (sampled_ && count == drawn) drawn = sampled_->sample(examples, drawn, key);
     const auto start_of = [&](int later) {
       return sampled_ ? sampled_->start(count + later) : dataset_.start(example + later);
     };

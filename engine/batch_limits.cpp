@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t kMaxBatchItems = 1 << 24;        // nodes, and edges
 constexpr int64_t kPairsBeforeDividing = 1 << 26;  // 0.87 GB with proximities
 // Sampled neighbourhoods could be complete graphs, but seldom average more edges a node than this.
-constexpr int64_t kPlannedDegree = 32;
+constexpr int64_t kPlannedDegree = 64;
 
 struct Sizes {
   int64_t nodes = 0, edges = 0, links = 0, pairs = 0;

@@ -48,6 +48,7 @@ json second_format(const Checkpoint& checkpoint) {
           {"directed", features.directed},
           {"node_categories", describe(features.node_categories)},
           {"edge_categories", describe(features.edge_categories)},
+          {"id_column", features.id_column},
           {"real_columns", real_columns}};
 }
 
@@ -61,6 +62,7 @@ void read_second_format(const json& text, Checkpoint& checkpoint) {
   features.node_categories = categories_in(text.at("node_categories"), config.schema.node_vocab);
   features.edge_categories = categories_in(text.at("edge_categories"), config.schema.edge_vocab);
   features.directed = text.at("directed");
+  features.id_column = text.at("id_column");
   for (const json& column : text.at("real_columns")) {
     features.real_columns.push_back({column.at("name"), column.at("mean"), column.at("scale")});
     if (features.real_columns.back().scale <= 0) throw InputError("a feature's scale is not positive");

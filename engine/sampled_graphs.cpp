@@ -43,12 +43,14 @@ SampledGraphs::SampledGraphs(const GraphView& graph, const Sampling& sampling, c
   if (!graph.edge_codes.empty()) picks_[Item::edge] = stage(limits.edges, &Neighbourhood::edges);
 }
 
-void SampledGraphs::sample(std::span<const int> roots, const SampleKey& key) {
+int SampledGraphs::sample(std::span<const int> roots, int done, const SampleKey& key) {
+  constexpr size_t kRootsPerThread = 16;
   const auto begin = std::chrono::steady_clock::now();
-  const auto count = static_cast<int>(roots.size());
-  parallel_for(count, static_cast<int>(samplers_.size()),
-               [&](int index) { samplers_[omp_get_thread_num()].sample(roots[index], key, graphs_[index]); });
-  for (int index = 0; index < count; ++index) {
+  const auto count = static_cast<int>(std::min(roots.size(), done + kRootsPerThread * samplers_.size()));
+  parallel_for(count - done, static_cast<int>(samplers_.size()), [&](int index) {
+    samplers_[omp_get_thread_num()].sample(roots[done + index], key, graphs_[done + index]);
+  });
+  for (int index = done; index < count; ++index) {
     const Neighbourhood& graph = graphs_[index];
     const PerItem<int64_t>& before = starts_[index];
     starts_[index + 1] = {
@@ -57,6 +59,7 @@ void SampledGraphs::sample(std::span<const int> roots, const SampleKey& key) {
          before[Item::link] + std::ssize((symmetric_ ? graph.incoming : graph.undirected).neighbours)}};
   }
   seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
+  return count;
 }
 
 void SampledGraphs::upload(Backend& backend, int count) {

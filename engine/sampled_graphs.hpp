@@ -12,8 +12,9 @@ class SampledGraphs {
   SampledGraphs(const GraphView& graph, const Sampling& sampling, const BatchLimits& limits, int threads,
                 MemoryPlan& memory);
 
-  // The result does not depend on the threads.
-  void sample(std::span<const int> roots, const SampleKey& key);
+  // Samples a few more of the roots, after the `done` first, and returns how many are then done. So a batch
+  // that fills early wastes little. The result does not depend on the threads.
+  int sample(std::span<const int> roots, int done, const SampleKey& key);
   // Where a sampled graph's rows start; the graph after the last is allowed.
   const PerItem<int64_t>& start(int graph) const { return starts_[graph]; }
   // The first `count`, which the limits must admit.

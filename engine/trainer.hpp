@@ -54,6 +54,8 @@ class Trainer {
   int64_t total_steps() const { return total_steps_; }
   // Those whose gradient overflowed in fp16.
   int64_t skipped_steps() const { return runner_.loss_scale().skipped_steps; }
+  // Beyond one a step, for batches that were taken in parts.
+  int64_t extra_updates() const { return updates_ - step_; }
   bool finished() const { return step_ == total_steps_; }
 
   // Calls `on_step` with each batch's examples. A batch that is too large for the plan takes several updates,

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <unordered_map>
@@ -12,16 +11,13 @@
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
 #include "data/limits.hpp"
+#include "data/number_text.hpp"
 
 namespace graft {
 namespace {
 
 // NaN for other text.
-double number_in(const std::string& text) {
-  double value = NAN;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, value).ptr == end ? value : NAN;
-}
+double number_in(const std::string& text) { return parsed<double>(text).value_or(NAN); }
 
 void renumber(std::vector<int32_t>& codes, const std::vector<int32_t>& new_codes) {
   for (int32_t& code : codes) code = new_codes[code];

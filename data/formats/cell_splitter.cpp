@@ -5,7 +5,7 @@
 namespace graft {
 
 Separator separator_of(std::string_view line) {
-  if (line.find(';') != std::string_view::npos) return Separator::semicolon;
+  if (line.find_first_of(";|") != std::string_view::npos) return Separator::semicolon;
   if (line.find(',') != std::string_view::npos) {
     std::vector<std::string_view> words;
     CellSplitter(Separator::blanks).split(line, words);
@@ -24,7 +24,7 @@ CellSplitter::CellSplitter(Separator separator) {
   roles_[' '] = roles_['\t'] = kPads;
   if (any) roles_['"'] = kPads;
   if (any || separator == Separator::comma) roles_[','] = kEndsCell;
-  if (any || separator == Separator::semicolon) roles_[';'] = kEndsCell;
+  if (any || separator == Separator::semicolon) roles_[';'] = roles_['|'] = kEndsCell;
   if (any || separator == Separator::tab) roles_['\t'] = kEndsCell;
   if (separator == Separator::blanks) roles_['\t'] |= kEndsCell;
   if (separator != Separator::comma && separator != Separator::semicolon) roles_[' '] |= kEndsCell;

@@ -10,10 +10,10 @@ namespace graft {
 
 enum class Separator {
   comma,
-  semicolon,
-  tab,     // or a run of spaces; two tabs hold an empty cell
-  blanks,  // any run of spaces and tabs
-  any,     // each of the above; quotes, which may then surround a list of cells, are passed over
+  semicolon,  // or a bar
+  tab,        // or a run of spaces; two tabs hold an empty cell
+  blanks,     // any run of spaces and tabs
+  any,        // each of the above; quotes, which may then surround a list of cells, are passed over
 };
 
 // That of one line. A comma between digits is a decimal mark if something else parts the cells.

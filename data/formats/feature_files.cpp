@@ -35,6 +35,11 @@ class WholeColumns {
     }
   }
 
+  bool is_full() const {
+    return std::ranges::any_of(
+        columns_, [](const Column& column) { return std::ssize(column.values) == kMaxCategoryValues; });
+  }
+
   std::vector<RawCategory> into_categories(std::string_view noun) && {
     std::vector<RawCategory> categories;
     for (Column& column : columns_) {
@@ -105,7 +110,7 @@ std::optional<std::vector<RawCategory>> read_if_categories(NumberFile& file, int
                                                            std::string_view noun) {
   WholeColumns columns;
   while (file.next_of(rows, noun)) {
-    if (file.width() > kMaxCategoryColumns) return std::nullopt;
+    if (file.width() > kMaxCategoryColumns || columns.is_full()) return std::nullopt;
     for (size_t column = 0; column < file.width(); ++column) {
       if (!plain_integer(file.text(column)) && std::fmod(file.number(column), 1) != 0) return std::nullopt;
     }

@@ -62,6 +62,9 @@ NodeRows read_node_rows(NumberFile& file, const ReadOptions& options) {
           std::string_view(",;\t").find(file.heading().back()) != std::string_view::npos &&
           file.text(file.width() - 1).empty())
         file.refuse_line("ends in an empty cell, as does the header; remove the columns after the label");
+      if (const size_t at = file.heading().find("node_id");
+          at != std::string::npos && at > 0 && file.heading().find_last_of(",;\t", at) == at - 1)
+        file.refuse("its header has a column before node_id, such as an index; remove that column");
       lists_columns = folded(file.heading()).find("feature amount") != std::string::npos;
       width = file.width();
     }

@@ -46,6 +46,7 @@ NumberedLabels read_labels(const std::filesystem::path& path, int64_t rows, std:
   std::vector<Gap> gaps(1);
   const auto gap_here = [&] { return Gap{file.rows() - 1, file.blank_lines(), file.rows_of_empty_cells()}; };
   size_t columns = 1;
+  bool later_labels = false;
   while (file.next()) {
     if (file.rows() == 1) columns = file.width();
     if (file.rows() > rows) file.refuse_line(fmt::format("is a row too many for {}", counted(rows, noun)));
@@ -53,7 +54,10 @@ NumberedLabels read_labels(const std::filesystem::path& path, int64_t rows, std:
       file.refuse(fmt::format("{} rows of {} labels are past the limit of {}", rows, columns, kMaxLabels));
     file.require_width(columns);
     if (gap_here().size(true) > gaps.back().size(true)) gaps.push_back(gap_here());
-    for (size_t column = 0; column < columns; ++column) labels.values.push_back(read_label(file, column));
+    for (size_t column = 0; column < columns; ++column) {
+      labels.values.push_back(read_label(file, column));
+      later_labels = later_labels || (column > 0 && !file.text(column).empty());
+    }
   }
 
   const int64_t missing = rows - file.rows(), passed_over = gap_here().size(true) - missing;
@@ -67,7 +71,10 @@ NumberedLabels read_labels(const std::filesystem::path& path, int64_t rows, std:
   }
   if (passed_over > 0)
     notes.push_back(path.filename().string() + ": passed over " + counted(passed_over, "empty row"));
-  if (columns > 1) {
+  if (columns > 1 && !later_labels) {  // the rows only ended in a separator
+    for (int64_t row = 0; row < rows; ++row) labels.values[row] = labels.values[row * columns];
+    labels.values.resize(rows);
+  } else if (columns > 1) {
     labels.names.clear();
     while (labels.names.size() < columns)
       labels.names.push_back(fmt::format("label_{}", labels.names.size() + 1));

@@ -79,7 +79,8 @@ std::optional<Location> locate_file(const fs::path& path) {
   const bool geom_gcn_split = key.ends_with(".npz") && key.find("_split_") != std::string::npos;
   if ((key.starts_with("out1_") || geom_gcn_split) && has_geom_gcn_files(Folder(above)))
     return Location{Format::geom_gcn, above};
-  if (key.ends_with(".npz") && !is_one_of(key, {"adj_full.npz", "adj_train.npz"}))
+  const bool named_as_text = is_one_of(folded(path.extension().native()), {".csv", ".tsv", ".txt"});
+  if (key.ends_with(".npz") && !named_as_text && !is_one_of(key, {"adj_full.npz", "adj_train.npz"}))
     return Location{Format::npz, path};
   if (is_one_of(key, {"edge", "edge_feat", "node_feat", "node_label", "graph_label", "num_node_list",
                       "num_edge_list", "graft.json"}) &&

@@ -154,13 +154,6 @@ NumberedLabels read_node_labels(const NpzArchive& archive, int nodes, std::vecto
       array.refuse(fmt::format("item {} is {}, and a label's limit is 3.4e38", node, value));
     if (value > largest) largest = value;
   }
-  // An array of integers has no other way to say that a label is missing.
-  const auto unlabelled = std::ranges::count(labels.values, -1);
-  if (array.header().kind == 'i' && unlabelled > 0 && std::ranges::count(labels.values, 0) > 0 &&
-      largest > 0 && std::ranges::min(labels.values) == -1) {
-    std::ranges::replace(labels.values, -1.0, double{NAN});
-    notes.push_back("the label -1 is taken for a missing one, on " + counted(unlabelled, "node"));
-  }
   const auto classes = static_cast<int64_t>(std::min<double>(largest, kMaxNumberedClasses)) + 1;
   const Cells names = read_names(archive, "class_names", classes, kMaxNumberedClasses, notes);
   for (size_t index = 0; index < names.size(); ++index) labels.class_names.emplace_back(names[index]);

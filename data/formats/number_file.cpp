@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -18,19 +17,11 @@ namespace {
 constexpr int kMostHeadingLines = 100;
 constexpr double kLargestExactInteger = 0x1p53;
 
-template <class Number>
-std::optional<Number> parse_all(std::string_view cell) {
-  Number value{};
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), value);
-  if (error != std::errc() || end != cell.data() + cell.size()) return std::nullopt;
-  return value;
-}
-
 // With a decimal comma, a plus sign, a typographic minus or invisible padding.
 std::optional<double> parse_unusual(std::string_view cell) {
   std::string text(cell);
   std::ranges::replace(text, ',', '.');
-  if (const std::optional<double> value = parse_all<double>(text)) return value;
+  if (const std::optional<double> value = parsed<double>(text)) return value;
   const NumberReadings readings = read_number(trimmed(text));
   return readings.percent || text.find(' ') != std::string::npos ? std::nullopt : readings.point;
 }
@@ -48,7 +39,7 @@ bool is_heading(const std::vector<std::string_view>& cells) {
 
 }  // namespace
 
-std::optional<int64_t> plain_integer(std::string_view cell) { return parse_all<int64_t>(cell); }
+std::optional<int64_t> plain_integer(std::string_view cell) { return parsed<int64_t>(cell); }
 
 NumberFile::NumberFile(std::filesystem::path path, std::vector<std::string>& notes, NumberFileForm form)
     : path_(std::move(path)),
@@ -74,7 +65,7 @@ void NumberFile::choose_separator(std::string_view line) {
 
 bool NumberFile::next() {
   while (const auto line = naming_file(path_.native(), [&] { return lines_.next_text(); })) {
-    if (line->find_first_not_of(" \t,;\"") == std::string_view::npos) {
+    if (line->find_first_not_of(" \t,;|\"") == std::string_view::npos) {
       ++(line->find_first_not_of(' ') == std::string_view::npos ? blank_lines_ : rows_of_empty_cells_);
       continue;
     }
@@ -134,7 +125,7 @@ void NumberFile::require_width(size_t cells) const {
 
 double NumberFile::number(size_t column) {
   const std::string_view cell = cells_[column];
-  std::optional<double> value = parse_all<double>(cell);
+  std::optional<double> value = parsed<double>(cell);
   if (!value) {
     value = parse_unusual(cell);
     if (decimal_comma_line_ == 0 && cell.find(',') != std::string_view::npos) decimal_comma_line_ = line();

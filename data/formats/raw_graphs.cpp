@@ -72,6 +72,9 @@ void check_fit(const TrainedFeatures& trained, RawGraphs& raw, std::vector<std::
                                                 : raw.node_categories.size() == schema.node_vocab.size() &&
                                                       raw.reals.columns() == schema.node_dense;
   if (!nodes_fit || raw.edge_categories.size() != schema.edge_vocab.size()) refuse_for_model(trained, found);
+  const auto is_rescaled = [](const RealColumn& column) { return column.mean != 0 || column.scale != 1; };
+  if (raw.real_columns.empty() && std::ranges::any_of(trained.space.real_columns, is_rescaled))
+    throw InputError("the model standardises the named columns of a node table; give it such a table");
   if (has_fixed_tables(trained)) {
     if (!fits_fixed_tables(raw, schema)) refuse_for_model(trained, "values outside the model's tables");
   } else if (trained.space.node_categories.size() != schema.node_vocab.size() ||

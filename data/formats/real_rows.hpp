@@ -20,7 +20,6 @@ class RealRows {
   void add(std::span<const int32_t> columns, std::span<const float> values);  // columns ascending
 
   int columns() const { return columns_; }
-  int64_t rows() const { return rows_; }
   bool suits_sparse() const;
   void move_into(NodeFeatures& features, bool sparse) &&;
 

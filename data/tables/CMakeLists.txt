@@ -4,13 +4,14 @@ target_sources(graft_data PRIVATE
   edge_lines.cpp
   edge_list.cpp
   feature_coder.cpp
-  given_split.cpp
   node_columns.cpp
   node_edges.cpp
   node_ids.cpp
   node_shape.cpp
   node_table.cpp
   number_census.cpp
+  split_column.cpp
+  split_file.cpp
   table_files.cpp
   table_rows.cpp
   table_shape.cpp)

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "data/cell_text.hpp"
-#include "data/tables/given_split.hpp"
+#include "data/tables/split_column.hpp"
 
 namespace graft {
 

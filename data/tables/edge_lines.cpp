@@ -7,17 +7,20 @@
 
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
+#include "data/number_text.hpp"
 
 namespace graft {
 namespace {
 
 constexpr size_t kFormLines = 200;
+constexpr size_t kMostNumbers = 4;  // that an edge has unnamed: its ends, a weight and a time
 
 }  // namespace
 
 EdgeLines::EdgeLines(const std::filesystem::path& path, const IdRule& rule)
     : reader_(path),
       known_(rule.known),
+      numbers_only_(rule.numbers_only),
       first_lines_(read_first()),
       form_(find_edge_form(first_lines_, rule)),
       splitter_(form_.separator),
@@ -74,6 +77,17 @@ std::optional<EdgeLine> EdgeLines::next() {
   if (std::exchange(is_first_edge_, false) && form_.named_columns > 0 && edge.cells > form_.named_columns) {
     throw InputError(
         fmt::format("line {} has more cells than the heading has names; name every column", edge.line));
+  }
+  const auto is_id = [&](std::string_view cell) {
+    return whole_number(cell) || (known_ && known_->find(cell));
+  };
+  if (edge.cells > kMostNumbers && form_.named_columns == 0 && !numbers_only_ &&
+      std::ranges::all_of(*cells, is_id)) {
+    throw InputError(
+        fmt::format("line {} has {} ids, as an adjacency list, a matrix or a row of edge_index would; write "
+                    "one edge on a "
+                    "line or, if these are an edge's attributes, add a header that names source and target",
+                    edge.line, edge.cells));
   }
   if (form_.source < edge.cells) edge.source = (*cells)[form_.source];
   if (form_.target < edge.cells) edge.target = (*cells)[form_.target];

@@ -30,6 +30,7 @@ class EdgeLines {
 
   LineReader reader_;
   const NodeIds* known_;
+  bool numbers_only_;
   int64_t comments_ = 0, empty_lines_ = 0, longer_lines_ = 0;
   bool awaits_matrix_size_ = false;
 

@@ -7,9 +7,11 @@
 #include <map>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "data/input_error.hpp"
 #include "data/tables/edge_lines.hpp"
+#include "data/tables/split_column.hpp"
 #include "data/tables/table_rows.hpp"
 #include "data/target_choice.hpp"
 
@@ -20,7 +22,7 @@ constexpr std::array<std::string_view, 9> kIdNames{"node id", "nodeid", "id",   
                                                    "vertex",  ":id",    "node idx", "node index"};
 constexpr std::array<std::string_view, 8> kTargetNames{
     "label", "labels", "class", "target", "class label", "node label", "node class", "ground truth"};
-constexpr std::array<std::string_view, 4> kMaskNames{"train mask", "val mask", "valid mask", "test mask"};
+constexpr size_t kMostRivalFlags = 3;  // more columns of 0 and 1 than this are features
 constexpr size_t kMostListedFeatures = 30;
 
 using Columns = std::vector<int>;
@@ -43,7 +45,7 @@ std::string names_of(const Columns& columns, const TableShape& shape) {
   return listed(names);
 }
 
-// The later column wins a tie, since an index comes first.
+// The first column wins a tie, unless it is an index.
 int column_that_edges_use(const Columns& candidates, const std::filesystem::path& table,
                           const std::filesystem::path& edges, const TableShape& shape) {
   NodeIds mentioned;
@@ -61,8 +63,10 @@ int column_that_edges_use(const Columns& candidates, const std::filesystem::path
       if (const auto match = mentioned.find(entry->row.cells[column])) found[column].insert(match->node);
   }
   int best = candidates[0];
-  for (const int column : candidates)
-    if (!found[column].empty() && found[column].size() >= found[best].size()) best = column;
+  for (const int column : candidates) {
+    const bool after_index = best == 0 && shape.starts_with_index() && !found[column].empty();
+    if (found[column].size() + (after_index ? 1 : 0) > found[best].size()) best = column;
+  }
   return best;
 }
 
@@ -73,11 +77,19 @@ bool is_identifier(const std::string& name, const ColumnSummary& summary) {
                                    !summary.is_zero_or_one() && 2 * summary.nonzeros() > summary.filled());
 }
 
+bool marks_a_split(const std::string& name, const ColumnSummary& summary) {
+  return folded(name) == "split" || part_of_mask(name) ||
+         (summary.names_a_part() && std::cmp_less_equal(summary.distinct_words(), kPartNames.size()));
+}
+
 int choose_target(const Columns& free, const TableShape& shape, std::span<const ColumnSummary> summaries,
                   bool class_is_last) {
   const Columns usable = those(free, [&](int column) {
     const ColumnSummary& summary = summaries[column];
     if (is_identifier(shape.names[column], summary)) return false;
+    if (marks_a_split(shape.names[column], summary) &&
+        std::ranges::count(kTargetNames, folded(shape.names[column])) == 0)
+      return false;
     return summary.is_numeric() || (summary.has_repeated_words() && summary.distinct_words() > 1);
   });
   const auto named = [&](std::string_view name) {
@@ -93,8 +105,14 @@ int choose_target(const Columns& free, const TableShape& shape, std::span<const 
     return std::ranges::count(kTargetNames, folded(shape.names[column])) > 0 &&
            summaries[column].distinct_words() < std::max<int64_t>(summaries[column].filled(), 1);
   });
-  if (likely.empty() && !hindered)
+  if (likely.empty() && !hindered) {
     likely = those(usable, [&](int column) { return !summaries[column].is_numeric(); });
+    const Columns flags = those(usable, [&](int column) {
+      return summaries[column].is_numeric() && summaries[column].is_zero_or_one();
+    });
+    if (!likely.empty() && !class_is_last && flags.size() <= kMostRivalFlags)
+      likely.insert(likely.end(), flags.begin(), flags.end());
+  }
   if (likely.size() == 1) return likely[0];
   if (free.empty()) throw InputError("there is no column of labels beside the ids");
   throw InputError(
@@ -105,9 +123,8 @@ int choose_target(const Columns& free, const TableShape& shape, std::span<const 
 
 // Why a column is no feature; empty if it is one.
 std::string_view objection_to(int column, const TableShape& shape, const ColumnSummary& summary) {
-  const std::string name = folded(shape.names[column]);
   if (summary.filled() == 0) return "empty";
-  if (name == "split" || std::ranges::count(kMaskNames, name) > 0) return "marks of a split that is not used";
+  if (marks_a_split(shape.names[column], summary)) return "marks of a split, which --split-column takes";
   if ((column == 0 && shape.starts_with_index()) || is_identifier(shape.names[column], summary))
     return "ids or row numbers";
   return summary.is_numeric() || summary.has_repeated_words() ? "" : "free text";
@@ -152,6 +169,13 @@ std::vector<std::string> expected_names(const ReadOptions& options) {
 }
 
 NodeColumns trained_columns(const TableShape& shape, const TrainedFeatures& trained) {
+  const FeatureSpace& space = trained.space;
+  if (std::ssize(space.real_columns) != trained.schema.node_dense ||
+      space.node_categories.size() != trained.schema.node_vocab.size()) {
+    throw InputError(
+        "the model was trained on another format, whose features have no names to find in a table; "
+        "give it data of that format");
+  }
   std::unordered_map<std::string, Columns> by_name;
   for (const int column : all_columns(shape)) by_name[folded(shape.names[column])].push_back(column);
   NodeColumns columns;
@@ -161,7 +185,6 @@ NodeColumns trained_columns(const TableShape& shape, const TrainedFeatures& trai
     if (matches.empty()) return absent.push_back(name);
     found.push_back(matches.size() == 1 ? matches[0] : shape.column(name));
   };
-  const FeatureSpace& space = trained.space;
   for (const RealColumn& real : space.real_columns) find(real.name, columns.reals);
   for (const Category& category : space.node_categories) {
     // Only the stand-in for features has degrees for values: a table's categories are words.
@@ -184,6 +207,8 @@ int choose_id_column(const std::filesystem::path& table, const std::filesystem::
       for (const int column : columns) candidates[column] = -1;
     std::erase(candidates, -1);
     if (candidates.empty()) throw InputError("every column is a feature, and none holds the nodes' ids");
+    for (const int column : candidates)
+      if (folded(shape.names[column]) == folded(options.trained->space.id_column)) return column;
   }
   for (const std::string_view name : kIdNames) {
     for (const int column : candidates)
@@ -225,6 +250,12 @@ NodeColumns choose_columns(const TableShape& shape, int id_column, std::span<con
     chosen.split = assign(column, "the split");
     notes.push_back(
         fmt::format("column {} gives a split, and is no feature", in_quotes(shape.names[column])));
+  }
+  const Columns masks =
+      those(free(), [&](int column) { return part_of_mask(shape.names[column]).has_value(); });
+  if (!chosen.split && masks.size() > 1) {
+    for (const int column : masks) chosen.masks.push_back(assign(column, "the split"));
+    notes.push_back("these give a split, and are no features: " + names_of(masks, shape));
   }
   if (chosen.targets.empty()) {
     chosen.targets = {assign(choose_target(free(), shape, summaries, class_is_last), "a target")};

@@ -14,6 +14,7 @@ namespace graft {
 struct NodeColumns {
   std::vector<int> targets;
   std::optional<int> split;
+  std::vector<int> masks;              // which give the split if no column does
   std::vector<int> reals, categories;  // for a trained model, in its order
 };
 

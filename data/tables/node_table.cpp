@@ -8,10 +8,10 @@
 
 #include "data/input_error.hpp"
 #include "data/tables/feature_coder.hpp"
-#include "data/tables/given_split.hpp"
 #include "data/tables/graph_tables.hpp"
 #include "data/tables/node_edges.hpp"
 #include "data/tables/node_shape.hpp"
+#include "data/tables/split_column.hpp"
 #include "data/tables/table_files.hpp"
 #include "data/tables/table_rows.hpp"
 #include "data/target_choice.hpp"
@@ -88,6 +88,7 @@ RawGraphs read_columns(const fs::path& path, const Survey& survey, const ReadOpt
   FeatureCoder coder(shape, columns, survey.summaries, survey.ids.size(), options.trained);
   std::vector<Cells> labels(columns.targets.size());
   Cells parts;
+  bool target_copies_ids = options.targets.empty() && !options.trained;
   TableRows rows(path, shape);
   for (const int64_t line : dataset.lines) {
     std::optional<TableRow> entry = rows.next();
@@ -97,9 +98,17 @@ RawGraphs read_columns(const fs::path& path, const Survey& survey, const ReadOpt
     for (size_t target = 0; target < labels.size(); ++target)
       labels[target].add(entry->row.cells[columns.targets[target]]);
     if (columns.split) parts.add(entry->row.cells[*columns.split]);
+    if (!columns.masks.empty()) parts.add(masked_part(entry->row, columns.masks, shape.names));
+    target_copies_ids =
+        target_copies_ids && entry->row.cells[columns.targets[0]] == entry->row.cells[survey.id_column];
+  }
+  if (target_copies_ids) {
+    throw InputError(fmt::format("column {} only repeats the ids; name the labels with --target",
+                                 in_quotes(shape.names[columns.targets[0]])));
   }
   RawGraphs raw = std::move(coder).finish(dataset.notes);
   if (columns.split) add_column_split(shape.names[*columns.split], parts, dataset);
+  if (!columns.masks.empty()) add_column_split("*_mask", parts, dataset);
   if (options.trained) return raw;
 
   std::vector<LabelColumn> targets;
@@ -151,6 +160,7 @@ Dataset read_node_table(const fs::path& path, const ReadOptions& options) {
                         nodes = survey.ids.size()] { return stream_again(table, shape, skipped, nodes); };
   dataset.ids = std::exchange(survey.ids, {}).cells();
   naming_file(files.nodes, [&] { build_graphs(std::move(raw), options, dataset); });
+  dataset.features.id_column = survey.shape.names[survey.id_column];
   return dataset;
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 
 from harness import INPUTS, GraftTest, rows_of
 
@@ -34,6 +35,23 @@ class GraphTest(GraftTest):
         self.assertRegex(self.done.stderr, r"5, 1000")
         self.graft("train", "--config", "run/config.json", "--out", "again")
         self.assertEqual(self.model("again"), self.model("run"))
+
+    def test_predictions_replace_no_file_of_the_data_but_their_own(self):
+        shutil.copytree(TU / "CLEAN", self.folder / "set")
+        self.train(data="set", epochs=1)
+        labels = self.folder / "set/CLEAN_graph_labels.txt"
+        self.graft("predict", "run", "set", "--out", labels, status=2)
+        self.assertEqual(labels.read_bytes(), (TU / "CLEAN" / labels.name).read_bytes())
+        for _ in range(2):
+            self.graft("predict", "run", "set", "--out", "set/predictions.csv")
+
+    def test_an_ogb_row_that_is_no_molecule_keeps_its_place(self):
+        self.train("--target", "oxygen", epochs=1)
+        for name in ("mapping", "split"):
+            (self.folder / "ogb" / name).mkdir(parents=True)
+        (self.folder / "ogb/mapping/mol.csv").write_text("y,smiles\n0,C(\n1,CO\n0,C1\n1,CC\n0,N(\n")
+        found = [(row["graph"], bool(row["error"])) for row in self.predict("ogb")]
+        self.assertEqual(found, [(str(row), row % 2 == 0) for row in range(5)])
 
     def test_broken_tu_sets_are_refused_by_line(self):
         for name, message in (("BAD_CROSS_EDGE", "line 41"), ("BAD_ZERO_BASED", "line 1")):

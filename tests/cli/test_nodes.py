@@ -1,5 +1,6 @@
 """Node tasks, on a made-up graph whose classes show only in a node's neighbours."""
 
+import json
 import random
 from collections import Counter
 
@@ -72,6 +73,16 @@ class NodeTest(GraftTest):
         config = self.json("other/config.json")
         self.assertEqual([config[key] for key in ("readout", "fanout", "split")], ["node", None, "kfold"])
         self.assertIn("topology=vanilla,combine=alternate,gnn=none,pe=none,attn=mask", config["arch"])
+        self.assertEqual(config["repeat"], 3)
+
+    def test_markers_of_missing_labels_are_no_class(self):
+        for marker, names in (("-1", ["0", "1", "2"]), ("?", ["a", "b", "c"])):
+            rows = [f"n{node},{node % 7},{marker if node % 2 else names[node % 3]}" for node in range(NODES)]
+            self.write("nodes.csv", "id,size,label", rows)
+            labels = json.loads(self.graft("inspect", *TABLE, "--json").stdout)["labels"][0]
+            self.assertEqual(
+                [labels[key] for key in ("classes", "class_counts", "missing")], [names, [40] * 3, 120]
+            )
 
     def test_kfold_tests_every_labelled_node_once(self):
         result = self.fit("--split", "kfold", "--folds", 3, "--seed", 5, epochs=1)
@@ -107,6 +118,7 @@ class NodeTest(GraftTest):
         self.fit(epochs=1)
         for arguments, message in (
             (["data.csv", "--out", "p.csv"], "not trained on molecules"),
+            (["absent.npz", "--out", "p.csv"], "No such file"),
             ([*TABLE, "--out", "edges.csv"], "replace their input"),
         ):
             self.assertIn(message, self.graft("predict", "run", *arguments, status=2).stderr)

@@ -5,6 +5,7 @@
 
 #include "data/deep_stack.hpp"
 #include "data/molecule_table.hpp"
+#include "data/read_dataset.hpp"
 #include "data/split.hpp"
 #include "tests/data/scratch_folder.hpp"
 
@@ -92,6 +93,47 @@ TEST_CASE("a scaffold split places large groups first, and later groups before e
 
 TEST_CASE("a molecule that crosses a split is reported") {
   CHECK(mentions(make_split(dataset_of({"CCO", "OCC", "C(C)O"}), SplitKind::random, 0).notes, "2 rows"));
+}
+
+// Each atom's features, refined by its bonds and neighbours as often as there are atoms, and sorted. Equal
+// for graphs that differ only in atom order and in which way their chiral tags turn.
+std::vector<size_t> fingerprint(const GraphView& graph) {
+  const auto hash = [](const auto& values) {
+    return std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes()});
+  };
+  std::vector<size_t> colours(graph.nodes), refined(graph.nodes);
+  for (int atom = 0; atom < graph.nodes; ++atom) {
+    std::vector<int32_t> codes(&graph.node_codes[9 * atom], &graph.node_codes[9 * atom] + 9);
+    if (codes[1] == 2) codes[1] = 1;
+    colours[atom] = hash(codes);
+  }
+  for (int round = 0; round < graph.nodes; ++round, colours.swap(refined)) {
+    for (int atom = 0; atom < graph.nodes; ++atom) {
+      std::vector<size_t> around;
+      for (int edge = graph.incoming.row_offsets[atom]; edge < graph.incoming.row_offsets[atom + 1]; ++edge)
+        around.push_back(hash(std::array{hash(graph.edge_codes.subspan(3 * edge, 3)),
+                                         colours[graph.incoming.neighbours[edge]]}));
+      std::ranges::sort(around);
+      around.push_back(colours[atom]);
+      refined[atom] = hash(around);
+    }
+  }
+  std::ranges::sort(colours);
+  return colours;
+}
+
+TEST_CASE("an OGB download's SMILES give its graphs and its split" *
+          doctest::skip(!std::getenv("GRAFT_OGB"))) {
+  const std::filesystem::path folder = std::getenv("GRAFT_OGB");
+  const Dataset theirs = read_dataset(folder, {}), ours = read_dataset(folder / "mapping/mol.csv.gz", {});
+  REQUIRE(ours.graphs.size() == theirs.graphs.size());
+  for (int graph = 0; graph < ours.graphs.size(); ++graph) {
+    INFO(ours.written_smiles[graph]);
+    CHECK(fingerprint(ours.graphs[graph]) == fingerprint(theirs.graphs[graph]));
+  }
+  const Split split = make_split(ours, SplitKind::scaffold, 0), &given = theirs.given_splits.at(0);
+  CHECK((split.train == given.train && split.valid == given.valid && split.test == given.test));
 }
 
 }  // namespace

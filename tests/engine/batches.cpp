@@ -139,7 +139,7 @@ TEST_CASE("neighbourhoods denser than planned are taken in parts, and score as t
   const std::vector roots{5, 3, 99, 0, 42, 17, 8};
   int taken = 0;
   const std::vector<float> together = outputs_of(graphs, config, 7, 3, roots, &taken);
-  CHECK(taken == 3);
+  CHECK(taken == 6);
   CHECK_EQ(disagreement(together, outputs_of(graphs, config, 1, 1, roots)), "");
 }
 

@@ -117,6 +117,13 @@ TEST_CASE("tu: reverses, loops and repeats are counted") {
   CHECK(edges_of(load("ONE_WAY", trained_on(directed))) == edges_of(directed));
 }
 
+TEST_CASE("tu: bars separate, and a separator that ends each label changes nothing") {
+  const Dataset dataset =
+      load_files(with(kSmall, {{"S_A.txt", "4|5\n1|2\n3|2\n"}, {"S_graph_labels.txt", "2,\n1,\n"}}));
+  CHECK(same_data(dataset, load_files(kSmall)));
+  CHECK(dataset.task == Task::multiclass);
+}
+
 TEST_CASE("tu: unusual graphs are kept whole") {
   CHECK(per_graph(load("DISCONNECTED"), unreachable_pairs) == Counts{0, 18, 0, 8});
   CHECK(per_graph(load("TINY"), nodes) == Counts{1, 2, 3, 3, 10, 1});

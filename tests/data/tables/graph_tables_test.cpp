@@ -51,6 +51,36 @@ void check_as_clean(const Dataset& dataset) {
   CHECK(dataset.skipped.empty());
 }
 
+TEST_CASE("prediction reads the ids from the column that training did") {
+  const std::string nodes = "id,paper,size,label\n40,10,1,a\n30,20,2,b\n20,30,1,a\n10,40,2,b\n";
+  const Dataset trained = read_texts(nodes, kEdges, {.id_column = "paper"});
+  const ReadOptions options{.trained = TrainedFeatures{trained.graphs.schema(), trained.features}};
+  CHECK(adjacency_of(read_texts(nodes, kEdges, options)) == "1|0 2 3|1|1|");
+}
+
+TEST_CASE("edges in another shape are not taken for a short list") {
+  for (const char* edges :
+       {"10 20 30 40 10\n20 30 40 10 30\n", "10 20\n20 10 30 40 10\n", "0,1,0,0,1\n1,0,1,1,0\n"})
+    CHECK(mentions(refusal_of(kNodes, edges), "has 5 ids"));
+  check_as_clean(read_texts(kNodes, "source,target,a,b,c\n10,20,1,2,3\n20,30,1,2,3\n40,20,1,2,3\n"));
+}
+
+TEST_CASE("a target is not guessed among rivals, nor taken from a split or the ids") {
+  CHECK(mentions(refusal_of("id,city,outcome\n10,x,0\n20,y,1\n30,x,1\n40,y,0\n"), "out of city, outcome"));
+  CHECK(mentions(refusal_of("id,size,subset\n10,1.5,train\n20,2,test\n30,3,train\n40,2,test\n"),
+                 "no column is clearly"));
+  CHECK(mentions(refusal_of("Id,Label,size\n10,10,1\n30,30,2\n20,20,5\n40,40,1\n"), "only repeats the ids"));
+}
+
+TEST_CASE("masks give a split") {
+  const std::string start =
+      "id,label,train_mask,Val Mask,test_mask\n10,a,True,False,False\n20,b,0,0,1\n30,a,0,1.0,\n";
+  const Split split = read_texts(start + "40,b,false,false,false\n").given_splits.at(0);
+  CHECK((split.train == Numbers{0} && split.valid == Numbers{2} && split.test == Numbers{1}));
+  CHECK(mentions(refusal_of(start + "40,b,1,0,1\n"), "line 5 is in two masks"));
+  CHECK(mentions(refusal_of(start + "40,b,2,0,0\n"), "neither true nor false"));
+}
+
 TEST_CASE("one node table, saved in many ways") {
   for (const std::string text : {
            kNodes,

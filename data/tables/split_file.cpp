@@ -1,5 +1,4 @@
-#include "data/tables/given_split.hpp"
-
+// A split that a file gives as columns of row numbers.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,18 +7,13 @@
 #include "data/input_error.hpp"
 #include "data/number_text.hpp"
 #include "data/tables/graph_tables.hpp"
+#include "data/tables/split_column.hpp"
 #include "data/tables/table_rows.hpp"
 
 namespace graft {
 namespace {
 
 using Parts = std::vector<std::optional<Part>>;
-
-constexpr std::array kPartNames{"train", "valid", "test"};
-
-void append(Split& split, Part part, int example) {
-  (part == Part::train ? split.train : part == Part::valid ? split.valid : split.test).push_back(example);
-}
 
 // Also such as "train_idx".
 std::optional<Part> part_of_column(std::string_view name) {
@@ -135,34 +129,6 @@ Split split_of_rows(const Parts& parts, const Dataset& dataset, size_t skipped_r
 }
 
 }  // namespace
-
-std::optional<Part> part_named(std::string_view word) {
-  const std::string name = folded(word);
-  if (name == "train" || name == "training") return Part::train;
-  if (name == "valid" || name == "val" || name == "validation" || name == "dev") return Part::valid;
-  return name == "test" || name == "testing" ? std::optional(Part::test) : std::nullopt;
-}
-
-void add_column_split(const std::string& column, const Cells& cells, Dataset& dataset) {
-  Split split;
-  LineTally left_out;
-  for (int example = 0; example < static_cast<int>(cells.size()); ++example) {
-    if (is_missing(cells[example])) {
-      left_out.add(dataset.lines[example]);
-    } else if (const std::optional<Part> part = part_named(cells[example])) {
-      append(split, *part, example);
-    } else {
-      throw InputError(
-          fmt::format("line {}: {} in column {} names no part; write train, valid, test or nothing",
-                      dataset.lines[example], in_quotes(cells[example]), in_quotes(column)));
-    }
-  }
-  if (!left_out.empty()) {
-    dataset.notes.push_back(fmt::format("column {} is empty in {}, left out of every part of the split",
-                                        in_quotes(column), left_out.rows()));
-  }
-  dataset.given_splits.push_back(std::move(split));
-}
 
 void apply_split_file(const std::filesystem::path& path, Dataset& dataset) {
   const size_t skipped_rows = dataset.lines.empty() ? 0 : dataset.skipped.size();
