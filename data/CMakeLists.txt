@@ -27,6 +27,7 @@ target_link_libraries(graft_data
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX Eigen3::Eigen ZLIB::ZLIB ${LIBCSV_LIBRARY})
 target_compile_definitions(graft_data PRIVATE EIGEN_DONT_PARALLELIZE)
 
+precompile_headers(graft_data <fmt/format.h>)
 add_subdirectory(encodings)
 add_subdirectory(formats)
 add_subdirectory(tables)

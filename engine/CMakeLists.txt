@@ -6,3 +6,4 @@ add_library(graft_engine STATIC
   layers/block.cpp layers/convolution.cpp layers/dense.cpp layers/head.cpp layers/input.cpp
   layers/self_attention.cpp layers/stack.cpp)
 target_link_libraries(graft_engine PUBLIC graft_data PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+precompile_headers(graft_engine <fmt/format.h>)

@@ -31,7 +31,9 @@ def tracked_sources() -> list[Path]:
 def first_commands(build: Path) -> dict[Path, dict[str, str]]:
     commands: dict[Path, dict[str, str]] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if not re.match(r"(\S*ccache )?\S*nvcc ", entry["command"]):
+        # GCC's precompiled headers are no use to Clang, and would hide a missing #include.
+        entry["command"] = re.sub(r" -include \S*cmake_pch.hxx", "", entry["command"])
+        if not re.match(r"(\S*ccache )?\S*nvcc ", entry["command"]) and "cmake_pch" not in entry["file"]:
             commands.setdefault(Path(entry["file"]).resolve(), entry)
     return commands
 

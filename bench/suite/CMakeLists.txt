@@ -3,3 +3,4 @@ add_library(graft_bench STATIC
   placed_sample.cpp samples.cpp step.cpp suite.cpp timer.cpp)
 target_compile_options(graft_bench PRIVATE -O2)
 target_link_libraries(graft_bench PUBLIC graft_engine graft_cpu PRIVATE fmt::fmt)
+precompile_headers(graft_bench <fmt/format.h>)
