@@ -36,8 +36,8 @@ bool equals_its_transpose(const AdjacencyView& adjacency) {
   std::vector<int32_t> next(adjacency.row_offsets.begin(), adjacency.row_offsets.end());
   for (int node = 0; node < adjacency.nodes(); ++node) {
     for (const int32_t other : adjacency.row(node)) {
-      if (next[other] == adjacency.row_offsets[other + 1] || adjacency.neighbours[next[other]++] != node)
-        return false;
+      const int32_t entry = next[other]++;
+      if (entry == adjacency.row_offsets[other + 1] || adjacency.neighbours[entry] != node) return false;
     }
   }
   return true;
