@@ -21,7 +21,14 @@ PROGRAMS = ["graft", "export_graphs", "tests/support/graft_tests_cpu"]
 CUDA_PROGRAMS = ["tests/support/graft_tests_gpu", "tests/support/graft_tests_turing"]
 GLIBC_PART = re.compile(r"ld-linux|lib(c|m|dl|pthread|rt)\.so")
 GLIBC_FOR_NVIDIA = ["libdl.so.2", "libpthread.so.0", "librt.so.1"]  # they must match the rest of glibc
-COMPILED_IN = ["doctest-dev", "libboost1.74-dev", "libcli11-dev", "libeigen3-dev", "nlohmann-json3-dev"]
+COMPILED_IN = [
+    "doctest-dev",
+    "libboost1.74-dev",
+    "libcli11-dev",
+    "libeigen3-dev",
+    "libspectra-dev",
+    "nlohmann-json3-dev",
+]
 ASSAY_NOTICE = """data/CHEMBL2321810.csv holds the compounds and values of assay CHEMBL2321810 of ChEMBL, by
 EMBL-EBI (https://www.ebi.ac.uk/chembl). ChEMBL is under the Creative Commons Attribution-ShareAlike 3.0
 Unported licence (https://creativecommons.org/licenses/by-sa/3.0), and so is this file. It joins the two

@@ -1,9 +1,6 @@
-# Most of a small file's compile time goes on the same standard headers. Further headers may follow the target.
+# The standard headers, and any that follow the target.
 function(precompile_headers target)
-  if(GRAFT_FUZZ)
-    return()
+  if(NOT GRAFT_FUZZ)
+    target_precompile_headers(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/precompiled.hpp ${ARGN})
   endif()
-  target_precompile_headers(${target} PRIVATE
-    <algorithm> <array> <cmath> <filesystem> <functional> <map> <memory> <numeric> <optional> <set> <span>
-    <string> <unordered_map> <vector> ${ARGN})
 endfunction()

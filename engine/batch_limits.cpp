@@ -45,7 +45,7 @@ Sizes planned_neighbourhoods(const Sizes& one, int count) {
   return {count * one.nodes, edges(one.edges), edges(one.links), count * one.pairs};
 }
 
-void check_one(const Sizes& one, const ModelConfig& config, const GraphSet& graphs) {
+void check_one(const Sizes& one, const ModelConfig& config, const GraphSet& graphs, BatchSize size) {
   const bool samples = config.readout == Readout::root;
   const char* way_out = samples              ? "; lower --depth or --fanout"
                         : graphs.size() == 1 ? "; train on sampled neighbourhoods, without --full-batch"
@@ -56,7 +56,7 @@ void check_one(const Sizes& one, const ModelConfig& config, const GraphSet& grap
                     samples ? "neighbourhood could have" : "graph has up to", one.nodes, one.links,
                     kMaxBatchItems, way_out));
   }
-  if (!config.plain && one.nodes > kMaxAttendedNodes) {
+  if (size.divisible && !config.plain && one.nodes > kMaxAttendedNodes) {
     throw InputError(
         fmt::format("a graph has {} nodes, and the limit under attention is {}{}; a plain GNN, "
                     "such as --model gcn, takes larger ones",
@@ -73,7 +73,7 @@ BatchLimits batch_limits(const ModelConfig& config, const GraphSet& graphs, Batc
   const int count = std::min(size.examples, samples ? graphs[0].nodes : graphs.size());
   const Sizes one = samples ? largest_neighbourhood(config.sampling, graphs[0])
                             : sum_of_largest(graphs, std::min(count, 1));
-  check_one(one, config, graphs);
+  check_one(one, config, graphs, size);
   Sizes all = samples ? planned_neighbourhoods(one, count) : sum_of_largest(graphs, count);
   if (samples || size.divisible) {
     all = {std::min(all.nodes, kMaxBatchItems), std::min(all.edges, kMaxBatchItems),

@@ -11,7 +11,8 @@ struct BatchSize {
 
   int examples;
   // Then memory is not planned for a batch of all the largest graphs, and a batch that is too large is taken
-  // in parts. Batches of neighbourhoods always are.
+  // in parts. Batches of neighbourhoods always are. Otherwise, as in a benchmark, only memory limits the
+  // pairs.
   bool divisible;
 };
 

@@ -1,4 +1,5 @@
-find_library(LIBZIP_LIBRARY zip REQUIRED)
+# Not libzip, which would bring 5 MB of cryptography into a bundle.
+find_library(MINIZIP_LIBRARY minizip REQUIRED)
 
 target_sources(graft_data PRIVATE
   category_codes.cpp
@@ -22,4 +23,4 @@ target_sources(graft_data PRIVATE
   real_rows.cpp
   smiles_table.cpp
   tu.cpp)
-target_link_libraries(graft_data PRIVATE ${LIBZIP_LIBRARY} nlohmann_json::nlohmann_json)
+target_link_libraries(graft_data PRIVATE ${MINIZIP_LIBRARY} nlohmann_json::nlohmann_json)

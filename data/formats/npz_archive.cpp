@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 #include <iconv.h>
-#include <zip.h>
+#include <minizip/unzip.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cmath>
+#include <cstdio>
 #include <system_error>
 #include <utility>
 
@@ -20,6 +21,7 @@ namespace graft {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY", kExtension = ".npy";
+constexpr int kAnyLetterCase = 2;
 constexpr int64_t kBufferBytes = 1 << 16;  // and the most that a header or one item may take
 
 // Empty if the file is not gzipped.
@@ -49,12 +51,11 @@ std::string from_utf32(std::string input, bool big_endian) {
 
 }  // namespace
 
-NpyStream::NpyStream(zip* archive, std::string key) : key_(std::move(key)), file_(nullptr, zip_fclose) {
-  const std::string name = key_ + std::string(kExtension);
-  zip_stat_t entry;
-  if (zip_stat(archive, name.c_str(), ZIP_FL_NOCASE, &entry) == 0)
-    file_.reset(zip_fopen_index(archive, entry.index, 0));
-  if (!file_) refuse(fmt::format("it cannot be read ({})", zip_strerror(archive)));
+NpyStream::NpyStream(ZipReader at_array, std::string key) : key_(std::move(key)), file_(std::move(at_array)) {
+  unz_file_info64 entry{};
+  if (unzGetCurrentFileInfo64(file_.get(), &entry, nullptr, 0, nullptr, 0, nullptr, 0) != UNZ_OK ||
+      unzOpenCurrentFile(file_.get()) != UNZ_OK)
+    refuse("it is damaged, or compressed in a way that NumPy does not use");
 
   std::array<char, 8> start{};
   read(start.data(), start.size());
@@ -71,8 +72,9 @@ NpyStream::NpyStream(zip* archive, std::string key) : key_(std::move(key)), file
   if (header_.item_bytes > kBufferBytes)
     refuse(fmt::format("an item is past the limit of {} bytes", kBufferBytes));
   const uint64_t needed = start.size() + length_bytes + dict_bytes + header_.items * header_.item_bytes;
-  if (needed > entry.size)
-    refuse(fmt::format("its shape needs {} bytes, but it has {}; the file is damaged", needed, entry.size));
+  if (needed > entry.uncompressed_size)
+    refuse(fmt::format("its shape needs {} bytes, but it has {}; the file is damaged", needed,
+                       entry.uncompressed_size));
 }
 
 void NpyStream::refuse(std::string_view cause) const {
@@ -80,7 +82,7 @@ void NpyStream::refuse(std::string_view cause) const {
 }
 
 void NpyStream::read(void* destination, size_t bytes) {
-  if (zip_fread(file_.get(), destination, bytes) != static_cast<zip_int64_t>(bytes))
+  if (unzReadCurrentFile(file_.get(), destination, bytes) != static_cast<int>(bytes))
     refuse("it is damaged or cut short");
 }
 
@@ -92,8 +94,8 @@ const unsigned char* NpyStream::next_item() {
     buffer_.resize(items * header_.item_bytes);
     read(buffer_.data(), buffer_.size());
     position_ = 0;
-    char past_end = 0;  // libzip tests the checksum only on reaching the end
-    if (items == left && zip_fread(file_.get(), &past_end, 1) < 0) refuse("it is damaged or cut short");
+    // Closing tests the checksum.
+    if (items == left && unzCloseCurrentFile(file_.get()) != UNZ_OK) refuse("it is damaged or cut short");
   }
   ++items_given_;
   return buffer_.data() + std::exchange(position_, position_ + header_.item_bytes);
@@ -125,38 +127,45 @@ std::string NpyStream::next_text() {
   return text;
 }
 
-NpzArchive::NpzArchive(const std::filesystem::path& path)
-    : gunzipped_(gunzip(path)), archive_(nullptr, zip_discard) {
-  zip_error_t error;
-  zip_error_init(&error);
-  zip_source_t* source = gunzipped_.empty()
-                             ? zip_source_file_create(path.c_str(), 0, -1, &error)
-                             : zip_source_buffer_create(gunzipped_.data(), gunzipped_.size(), 0, &error);
-  if (source) archive_.reset(zip_open_from_source(source, ZIP_RDONLY, &error));
-  const std::string cause = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  if (archive_) return;
-  zip_source_free(source);
-  throw InputError(fmt::format("it cannot be read as an npz ({}); was it downloaded whole?", cause));
-}
-
-std::vector<std::string> NpzArchive::keys() const {
-  std::vector<std::string> keys;
-  for (zip_int64_t index = 0; index < zip_get_num_entries(archive_.get(), 0); ++index) {
-    const char* name = zip_get_name(archive_.get(), index, 0);
-    std::string& key = keys.emplace_back(name ? name : "");
+NpzArchive::NpzArchive(const std::filesystem::path& path) : path_(path), gunzipped_(gunzip(path)) {
+  const ZipReader members = reader();
+  for (int status = unzGoToFirstFile(members.get()); status == UNZ_OK;
+       status = unzGoToNextFile(members.get())) {
+    std::array<char, 256> name{};
+    unzGetCurrentFileInfo64(members.get(), nullptr, name.data(), name.size() - 1, nullptr, 0, nullptr, 0);
+    std::string& key = keys_.emplace_back(name.data());
     if (key.ends_with(kExtension)) key.resize(key.size() - kExtension.size());
   }
-  return keys;
 }
 
-bool NpzArchive::has(const std::string& key) const {
-  return zip_name_locate(archive_.get(), (key + std::string(kExtension)).c_str(), ZIP_FL_NOCASE) >= 0;
+ZipReader NpzArchive::reader() const {
+  zlib_filefunc64_def files{};
+  fill_fopen64_filefunc(&files);
+  files.opaque = const_cast<std::string*>(&gunzipped_);
+  files.zopen64_file = [](void* memory, const void* path, int) -> void* {
+    std::string& bytes = *static_cast<std::string*>(memory);
+    return bytes.empty() ? std::fopen(static_cast<const char*>(path), "rb")
+                         : fmemopen(bytes.data(), bytes.size(), "rb");
+  };
+  ZipReader members(unzOpen2_64(path_.c_str(), &files), unzClose);
+  if (!members)
+    throw InputError("it cannot be read as an npz, which is a zip archive; was it downloaded whole?");
+  return members;
 }
+
+ZipReader NpzArchive::reader_at(const std::string& key) const {
+  ZipReader members = reader();
+  if (unzLocateFile(members.get(), (key + std::string(kExtension)).c_str(), kAnyLetterCase) != UNZ_OK)
+    members.reset();
+  return members;
+}
+
+bool NpzArchive::has(const std::string& key) const { return reader_at(key) != nullptr; }
 
 NpyStream NpzArchive::open(const std::string& key) const {
-  if (!has(key)) throw InputError(fmt::format("it has no array {}; its arrays are {}", key, listed(keys())));
-  return {archive_.get(), key};
+  ZipReader at_array = reader_at(key);
+  if (!at_array) throw InputError(fmt::format("it has no array {}; its arrays are {}", key, listed(keys_)));
+  return {std::move(at_array), key};
 }
 
 }  // namespace graft

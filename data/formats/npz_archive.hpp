@@ -9,15 +9,14 @@
 
 #include "data/formats/npy_header.hpp"
 
-struct zip;
-struct zip_file;
-
 namespace graft {
+
+using ZipReader = std::unique_ptr<void, int (*)(void*)>;  // it reads one member at a time
 
 // One array's items, in order. It must not outlive its archive. InputErrors name the array, not the file.
 class NpyStream {
  public:
-  NpyStream(zip* archive, std::string key);
+  NpyStream(ZipReader at_array, std::string key);
 
   const NpyHeader& header() const { return header_; }
   int64_t size() const { return header_.items; }
@@ -33,7 +32,7 @@ class NpyStream {
   const unsigned char* next_item();
 
   std::string key_;
-  std::unique_ptr<zip_file, int (*)(zip_file*)> file_;
+  ZipReader file_;
   NpyHeader header_;
   std::vector<unsigned char> buffer_;
   size_t position_ = 0;
@@ -45,13 +44,17 @@ class NpzArchive {
  public:
   explicit NpzArchive(const std::filesystem::path& path);
 
-  std::vector<std::string> keys() const;
+  const std::vector<std::string>& keys() const { return keys_; }
   bool has(const std::string& key) const;
   NpyStream open(const std::string& key) const;
 
  private:
+  ZipReader reader() const;
+  ZipReader reader_at(const std::string& key) const;  // null if there is no such array
+
+  std::filesystem::path path_;
   std::string gunzipped_;
-  std::unique_ptr<zip, void (*)(zip*)> archive_;
+  std::vector<std::string> keys_;
 };
 
 }  // namespace graft
