@@ -88,7 +88,7 @@ def write_graph(folder: Path, shape: Shape) -> None:
 
 
 def molecule_lines(count: int) -> Iterator[bytes]:
-    """Chains of five to seven rings and linkers, with 23 atoms on average."""
+    """Chains of five to seven rings and linkers."""
     pieces = ["c1ccc(cc1)", "C1CCN(CC1)", "c1ccc(nc1)", "c1ccc(s1)", "C(=O)N", "CC(O)", "C(F)C", "CCO", "C"]
     rng = np.random.default_rng(0)
     yield b"smiles,y\n"
