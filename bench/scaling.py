@@ -139,7 +139,7 @@ def predict_molecules(graft: Path, work: Path, divisor: int) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graft", type=Path, help="the program")
-    parser.add_argument("work", type=Path, help="a folder for the data, which takes 1.6 GB")
+    parser.add_argument("work", type=Path, help="a folder for the data, which takes 2 GB")
     parser.add_argument("cases", nargs="+", choices=[*GRAPHS, "molecules"])
     options = parser.parse_args()
     for case in options.cases:
