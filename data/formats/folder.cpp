@@ -19,7 +19,7 @@ std::string name_key(const fs::path& path) {
     if (byte == '-') byte = '_';
   }
   for (const std::string_view ending : {".gz", ".txt", ".csv", ".tsv"}) {
-    if (key.ends_with(ending)) key.resize(key.size() - ending.size());
+    if (key.ends_with(ending)) key.erase(key.size() - ending.size());
   }
   return key;
 }

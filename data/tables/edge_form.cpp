@@ -29,7 +29,7 @@ constexpr std::array<EndNames, 10> kPairs{{{"node1", "node2"},
 std::string end_name(std::string_view cell) {
   std::string name = folded(cell);
   for (const std::string_view ending : {"id", " ", "node", " "}) {
-    if (name.size() > ending.size() && name.ends_with(ending)) name.resize(name.size() - ending.size());
+    if (name.size() > ending.size() && name.ends_with(ending)) name.erase(name.size() - ending.size());
   }
   return name;
 }

@@ -11,8 +11,10 @@ namespace {
 constexpr int kNodesPerPiece = 64;
 constexpr int kColumnsPerPiece = 16;
 constexpr int kMaxPieces = 1024;
+constexpr int kMostThreads = kWarp * kMaxGatheredArrays;
 
-__global__ void __launch_bounds__(kWarp* kMaxGatheredArrays) gather_kernel(Gather op) {
+__global__ void __launch_bounds__(kMostThreads, kResidentBlocks* kBlockThreads / kMostThreads)
+    gather_kernel(Gather op) {
   const int slot = blockIdx.x;
   if (blockIdx.y == 0 && threadIdx.x == 0 && threadIdx.y == 0)
     op.pair_offsets[slot] = op.slots[slot].first_pair;
