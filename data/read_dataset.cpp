@@ -63,6 +63,11 @@ void check_options(const fs::path& path, Format format, const ReadOptions& optio
             "--smiles-column");
   refuse_if((format == Format::smiles || format == Format::builtin) && options.directed == true,
             "--direction");
+  if (options.trained && options.labelled && options.directed &&
+      *options.directed != options.trained->space.directed) {
+    throw InputError(fmt::format("{}: the model was trained on {} edges; leave out --direction",
+                                 path.string(), *options.directed ? "undirected" : "directed"));
+  }
   if (format == Format::node_table) return;
   refuse_if(!options.edges.empty(), "--edges");
   refuse_if(!options.id_column.empty(), "--id-column");
@@ -72,13 +77,16 @@ void check_options(const fs::path& path, Format format, const ReadOptions& optio
 
 Dataset read_builtin(std::string_view name, const ReadOptions& options) {
   Dataset dataset = builtin_dataset(name, options.threads);
-  const FeatureSchema& schema = dataset.graphs.schema();
   if (options.trained) {
-    if (options.trained->schema != schema)
+    const std::vector<std::string>& values = dataset.features.node_categories.at(0).values;
+    const auto codes_otherwise = [&](const Category& known) { return known.values != values; };
+    if (options.trained->schema != dataset.graphs.schema() ||
+        std::ranges::any_of(options.trained->space.node_categories, codes_otherwise))
       refuse_for_model(*options.trained,
-                       fmt::format("one node feature of {} codes", schema.node_vocab.at(0)));
-    return dataset;
+                       fmt::format("one node feature with the values 0 to {}", values.back()));
+    dataset.features = options.trained->space;
   }
+  if (!options.reads_labels()) return dataset;
   if (options.task.value_or(dataset.task) != dataset.task)
     throw InputError(fmt::format("its task is {}; leave out --task", to_string(dataset.task)));
   for (const std::string& target : options.targets) {
@@ -156,7 +164,7 @@ Dataset read_dataset(const fs::path& path, const ReadOptions& options) {
   check_options(path, format, options);
   Dataset dataset = read_as(format, path, options);
   dataset.format = format;
-  if (options.trained) return dataset;
+  if (!options.reads_labels()) return dataset;
   if (dataset.targets.empty() && !options.targets.empty()) {
     throw InputError(fmt::format("{}: it has no labels, and so no target {}", path.string(),
                                  in_quotes(options.targets[0])));

@@ -25,8 +25,11 @@ struct ReadOptions {
   std::string split_column;          // of a table: it names each row's part, and gives the split
   std::filesystem::path split_file;  // columns of row numbers, which give the split
 
-  // For prediction: features are coded as they were for this model, and labels and splits are not read.
+  // Features are coded as they were for this model. Alone it is for prediction, and skips labels and splits.
   std::optional<TrainedFeatures> trained;
+  bool labelled = false;  // with `trained`: labels and splits are read too, for fine-tuning
+
+  bool reads_labels() const { return !trained || labelled; }
 };
 
 }  // namespace graft

@@ -74,7 +74,7 @@ NodeRows read_node_rows(NumberFile& file, const ReadOptions& options) {
     rows.numbers.push_back(file.whole(0));
     rows.lines.push_back(file.line());
     add_features(file, lists_columns, rows);
-    if (!options.trained) rows.labels.push_back(read_label(file, file.width() - 1));
+    if (options.reads_labels()) rows.labels.push_back(read_label(file, file.width() - 1));
   }
   if (file.rows() == 0) file.refuse("it has no nodes");
   if (lists_columns && options.trained)
@@ -112,9 +112,9 @@ RawGraphs read_nodes(const fs::path& path, const ReadOptions& options, Dataset& 
       const int first = rows.features.row_offsets[row], size = rows.features.row_offsets[row + 1] - first;
       raw.reals.add(std::span(rows.features.columns).subspan(first, size),
                     std::span(rows.features.values).subspan(first, size));
-      if (!options.trained) labels.values.push_back(rows.labels[row]);
+      if (options.reads_labels()) labels.values.push_back(rows.labels[row]);
     }
-    if (!options.trained) set_labels(labels, options, dataset);
+    if (options.reads_labels()) set_labels(labels, options, dataset);
   });
   return raw;
 }
@@ -174,7 +174,7 @@ Dataset read_geom_gcn(const fs::path& folder, const ReadOptions& options) {
   Dataset dataset{.format = Format::geom_gcn, .level = Level::node};
   RawGraphs raw = read_nodes(files.take("out1_node_feature_label", dataset), options, dataset);
   read_edges(files.take("out1_graph_edges", dataset), raw, dataset.notes);
-  if (!options.trained) read_splits(files, raw.sizes[0], dataset);
+  if (options.reads_labels()) read_splits(files, raw.sizes[0], dataset);
   naming_file(folder, [&] { build_graphs(std::move(raw), options, dataset); });
   return dataset;
 }

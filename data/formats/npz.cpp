@@ -181,7 +181,7 @@ Dataset read_archive(const std::filesystem::path& file, const ReadOptions& optio
     raw.reals = read_dense_features(archive.open("attr_matrix"), nodes);
   }
   dataset.ids = read_names(archive, "node_names", nodes, nodes, dataset.notes);
-  if (archive.has("labels") && !options.trained)
+  if (archive.has("labels") && options.reads_labels())
     set_labels(read_node_labels(archive, nodes, dataset.notes), options, dataset);
 
   const std::set<std::string> known{"adj data",    "adj indices",  "adj indptr",  "adj shape",

@@ -147,7 +147,7 @@ void OgbReader::read_targets(std::optional<Task> task) {
   std::vector<std::string> names;
   if (of_graphs) names = read_ogb_mapping(root_, std::ssize(raw_.sizes), dataset_);
   const std::string_view key = of_graphs ? "graph_label" : "node_label";
-  if (options_.trained || !files_.has(key)) return;
+  if (!options_.reads_labels() || !files_.has(key)) return;
   if (of_graphs && files_.has("node_label"))
     dataset_.notes.emplace_back("node-label is not used, as there is a graph-label");
   const std::filesystem::path path = files_.take(key, dataset_);
@@ -173,7 +173,7 @@ Dataset OgbReader::read() && {
     dataset_.level = Level::nodes_of_graphs;
   }
   read_targets(defaults.task);
-  if (!options_.trained)
+  if (options_.reads_labels())
     read_ogb_splits(root_, dataset_.level == Level::node ? nodes_ : std::ssize(raw_.sizes), {}, dataset_);
   naming_file(root_.path(), [&] { build_graphs(std::move(raw_), options_, dataset_); });
   return std::move(dataset_);

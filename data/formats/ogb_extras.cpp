@@ -121,7 +121,8 @@ Dataset read_ogb_molecules(const Folder& root, const ReadOptions& options) {
     rows.push_back(static_cast<int64_t>(rows.size() + skipped));
     dataset.ids.add(std::to_string(rows.back()));
   }
-  if (!options.trained) read_ogb_splits(root, std::ssize(rows) + std::ssize(dataset.skipped), rows, dataset);
+  if (options.reads_labels())
+    read_ogb_splits(root, std::ssize(rows) + std::ssize(dataset.skipped), rows, dataset);
   return dataset;
 }
 

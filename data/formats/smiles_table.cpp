@@ -10,9 +10,12 @@
 namespace graft {
 namespace {
 
+void check_takes_molecules(const TrainedFeatures& trained) {
+  if (trained.schema != molecule_schema() || !trained.space.node_categories.empty())
+    refuse_for_model(trained, "molecules");
+}
+
 Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& options) {
-  if (options.trained->schema != molecule_schema() || !options.trained->space.node_categories.empty())
-    refuse_for_model(*options.trained, "molecules");
   MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.threads);
   Dataset dataset{.graphs = GraphSet(molecule_schema())};
   for (auto chunk = rows.next_chunk(); !chunk.empty(); chunk = rows.next_chunk()) {
@@ -35,8 +38,11 @@ Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& op
 }  // namespace
 
 Dataset read_smiles_table(const std::filesystem::path& path, const ReadOptions& options) {
-  Dataset dataset = options.trained ? naming_file(path, [&] { return read_unlabelled(path, options); })
-                                    : read_molecules(path, options);
+  if (options.trained) naming_file(path, [&] { check_takes_molecules(*options.trained); });
+  Dataset dataset = options.reads_labels()
+                        ? read_molecules(path, options)
+                        : naming_file(path, [&] { return read_unlabelled(path, options); });
+  if (options.trained) dataset.features = options.trained->space;
   dataset.files = {path};
   return dataset;
 }

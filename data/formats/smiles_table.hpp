@@ -6,7 +6,7 @@
 
 namespace graft {
 
-// As read_molecules(), but for a trained model it needs no labels, and refuses a model of other data.
+// As read_molecules(), but it needs no labels for prediction, and refuses a trained model of other data.
 Dataset read_smiles_table(const std::filesystem::path& path, const ReadOptions& options);
 
 }  // namespace graft

@@ -35,7 +35,7 @@ class TuReader {
     read_edges();
     read_features();
     group_edges();
-    if (!options_.trained) read_graph_labels();
+    if (options_.reads_labels()) read_graph_labels();
     naming_file(folder_.path(), [&] { build_graphs(std::move(raw_), options_, dataset_); });
     return std::move(dataset_);
   }

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "data/formats/raw_graphs.hpp"
 #include "data/input_error.hpp"
 #include "data/tables/edge_lines.hpp"
 #include "data/tables/split_column.hpp"
@@ -168,10 +169,12 @@ std::vector<std::string> expected_names(const ReadOptions& options) {
   return names;
 }
 
-NodeColumns trained_columns(const TableShape& shape, const TrainedFeatures& trained) {
+NodeColumns trained_columns(const TableShape& shape, const ReadOptions& options) {
+  const TrainedFeatures& trained = *options.trained;
   const FeatureSpace& space = trained.space;
   if (std::ssize(space.real_columns) != trained.schema.node_dense ||
       space.node_categories.size() != trained.schema.node_vocab.size()) {
+    if (options.labelled) refuse_for_model(trained, "the named columns of a node table");
     throw InputError(
         "the model was trained on another format, whose features have no names to find in a table; "
         "give it data of that format");
@@ -202,7 +205,7 @@ int choose_id_column(const std::filesystem::path& table, const std::filesystem::
   if (!options.id_column.empty()) return shape.column(options.id_column);
   Columns candidates = all_columns(shape);
   if (options.trained) {
-    const NodeColumns features = trained_columns(shape, *options.trained);
+    const NodeColumns features = trained_columns(shape, options);
     for (const Columns& columns : {features.reals, features.categories})
       for (const int column : columns) candidates[column] = -1;
     std::erase(candidates, -1);
@@ -238,7 +241,9 @@ NodeColumns choose_columns(const TableShape& shape, int id_column, std::span<con
   const auto free = [&] {
     return those(all_columns(shape), [&](int column) { return !roles.contains(column); });
   };
-  NodeColumns chosen;
+  NodeColumns chosen = options.trained ? trained_columns(shape, options) : NodeColumns{};
+  for (const Columns& features : {chosen.reals, chosen.categories})
+    for (const int column : features) assign(column, "one of the model's features");
   for (const std::string& name : options.targets)
     chosen.targets.push_back(assign(shape.column(name), "a target"));
   if (!options.split_column.empty()) chosen.split = assign(shape.column(options.split_column), "the split");
@@ -258,10 +263,16 @@ NodeColumns choose_columns(const TableShape& shape, int id_column, std::span<con
     notes.push_back("these give a split, and are no features: " + names_of(masks, shape));
   }
   if (chosen.targets.empty()) {
+    if (options.trained && free().empty())
+      throw InputError("there is no column of labels beside the ids and the model's features");
     chosen.targets = {assign(choose_target(free(), shape, summaries, class_is_last), "a target")};
     notes.push_back("no --target was given, so learning " + names_of(chosen.targets, shape));
   }
-  choose_features(free(), shape, summaries, chosen, notes);
+  if (!options.trained) {
+    choose_features(free(), shape, summaries, chosen, notes);
+  } else if (const Columns unused = free(); !unused.empty()) {
+    notes.push_back("set aside, as the model was trained without them: " + names_of(unused, shape));
+  }
   return chosen;
 }
 

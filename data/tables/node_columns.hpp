@@ -21,14 +21,15 @@ struct NodeColumns {
 // Those that tell a header from a row of data.
 std::vector<std::string> expected_names(const ReadOptions& options);
 
-// The model's features, found by name. Empty unless a node table gave them.
-NodeColumns trained_columns(const TableShape& shape, const TrainedFeatures& trained);
+// The features of `options.trained`, found by name. Empty unless a node table gave them.
+NodeColumns trained_columns(const TableShape& shape, const ReadOptions& options);
 
 // Where no option or name decides, the ids that the first edges use may.
 int choose_id_column(const std::filesystem::path& table, const std::filesystem::path& edges,
                      const TableShape& shape, const ReadOptions& options);
 
 // Notes the choice, and each column that is set aside. `class_is_last` is a format's custom.
+// With a trained model the features are its own, and can have no other role.
 NodeColumns choose_columns(const TableShape& shape, int id_column, std::span<const ColumnSummary> summaries,
                            bool class_is_last, const ReadOptions& options, std::vector<std::string>& notes);
 

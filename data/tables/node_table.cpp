@@ -82,13 +82,14 @@ Survey survey_table(const TableFiles& files, const ReadOptions& options, Dataset
 RawGraphs read_columns(const fs::path& path, const Survey& survey, const ReadOptions& options,
                        Dataset& dataset) {
   const TableShape& shape = survey.shape;
-  const NodeColumns columns = options.trained ? trained_columns(shape, *options.trained)
-                                              : choose_columns(shape, survey.id_column, survey.summaries,
-                                                               is_linqs_table(path), options, dataset.notes);
+  const NodeColumns columns = options.reads_labels()
+                                  ? choose_columns(shape, survey.id_column, survey.summaries,
+                                                   is_linqs_table(path), options, dataset.notes)
+                                  : trained_columns(shape, options);
   FeatureCoder coder(shape, columns, survey.summaries, survey.ids.size(), options.trained);
   std::vector<Cells> labels(columns.targets.size());
   Cells parts;
-  bool target_copies_ids = options.targets.empty() && !options.trained;
+  bool target_copies_ids = options.targets.empty() && options.reads_labels();
   TableRows rows(path, shape);
   for (const int64_t line : dataset.lines) {
     std::optional<TableRow> entry = rows.next();
@@ -109,7 +110,7 @@ RawGraphs read_columns(const fs::path& path, const Survey& survey, const ReadOpt
   RawGraphs raw = std::move(coder).finish(dataset.notes);
   if (columns.split) add_column_split(shape.names[*columns.split], parts, dataset);
   if (!columns.masks.empty()) add_column_split("*_mask", parts, dataset);
-  if (options.trained) return raw;
+  if (!options.reads_labels()) return raw;
 
   std::vector<LabelColumn> targets;
   targets.reserve(labels.size());
@@ -160,7 +161,7 @@ Dataset read_node_table(const fs::path& path, const ReadOptions& options) {
                         nodes = survey.ids.size()] { return stream_again(table, shape, skipped, nodes); };
   dataset.ids = std::exchange(survey.ids, {}).cells();
   naming_file(files.nodes, [&] { build_graphs(std::move(raw), options, dataset); });
-  dataset.features.id_column = survey.shape.names[survey.id_column];
+  if (!options.trained) dataset.features.id_column = survey.shape.names[survey.id_column];
   return dataset;
 }
 

@@ -50,6 +50,12 @@ inline ReadOptions trained_on(const Dataset& dataset) {
   return {.trained = TrainedFeatures{dataset.graphs.schema(), dataset.features}};
 }
 
+inline ReadOptions fine_tuning(const Dataset& dataset, ReadOptions options = {}) {
+  options.trained = trained_on(dataset).trained;
+  options.labelled = true;
+  return options;
+}
+
 // Such as "1>0 0>1|2>0": each graph's edges, in the order of their codes.
 inline std::string edges_of(const Dataset& dataset) {
   std::string text;

@@ -145,6 +145,16 @@ TEST_CASE("geom-gcn: directed, with nodes in any order and splits in numeric ord
   CHECK(read_dataset(repository / "new_data/w" / kNodeFile, {}).given_splits.size() == 1);
 }
 
+TEST_CASE("npz and geom-gcn: fine-tuning reads labels and splits") {
+  const Dataset model = load({});
+  CHECK(same_data(load_files({{"g.npz", zipped(kArrays)}}, fine_tuning(model)), model));
+  const Files files = with(kGeomGcn, {{"w_split_0.npz", masks("\1\0\0"s, "\0\1\0"s, "\0\0\1"s)}});
+  const Dataset dataset = load_files(files, fine_tuning(model));
+  CHECK(dataset.graphs.is_symmetric());  // as the model's graph was
+  CHECK(dataset.labels == Labels{0, 1, 1});
+  CHECK(dataset.given_splits.size() == 1);
+}
+
 TEST_CASE("geom-gcn: features as lists of columns, and faults") {
   const std::string lists = "node_id\tfeature(feature_amount:2)\tlabel\n0\t2,0,2\t1\n1\t\t0\n2\t1\t0\n";
   CHECK(load_files(with(kGeomGcn, {{kNodeFile, lists}})).graphs.features().dense ==

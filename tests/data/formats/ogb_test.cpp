@@ -151,6 +151,48 @@ TEST_CASE("ogb: without raw/, the split follows the rows past those that are ski
   CHECK(mentions(refusal_of_files(files, trained_on(load_files(kGraphs))), "this has molecules"));
 }
 
+TEST_CASE("ogb: fine-tuning reads labels and splits, in the model's codes") {
+  const Dataset model = load_files(with(kGraphs, {{"raw/edge-feat.csv.gz", "3,0\n5,0\n5,1\n"}}));
+  const Dataset dataset = load_files(kGraphs, fine_tuning(model, {.targets = {"label_2"}}));
+  CHECK(dataset.graphs.schema() == model.graphs.schema());
+  CHECK(dataset.features.edge_categories.at(0).values == Names{"3", "5"});
+  CHECK(edge_codes_of(dataset).at(0) == 2);
+  CHECK(labels_of(dataset) == Labels{0, 1, -99});
+  CHECK(dataset.given_splits.at(0).train == Numbers{2});
+  CHECK(mentions(refusal_of_files(kMolecules, fine_tuning(model)), "this has molecules"));
+  CHECK(mentions(refusal_of_files(kGraphs, fine_tuning(model, {.directed = true})),
+                 "trained on undirected edges"));
+  CHECK(load_files(kMolecules, fine_tuning(load_files(kMolecules))).targets.at(1).name == "log, P");
+}
+
+TEST_CASE("a model of OGB's molecules is fine-tuned on SMILES" * doctest::skip(!rdkit_version())) {
+  const Dataset model = load_files(kMolecules, {.directed = true});
+  const std::string table = "y,smiles\n0,CCO\n1,CCN\n0,CC\n";
+  const ScratchFolder scratch;
+  const std::filesystem::path path = scratch.write("new.csv", table);
+  const Dataset dataset = read_dataset(path, fine_tuning(model));
+  CHECK(same_data(dataset, read_dataset(path, {})));
+  CHECK(dataset.features.directed);
+  CHECK(
+      mentions(refusal([&] { read_dataset(path, fine_tuning(load_files(kGraphs))); }), "this has molecules"));
+
+  const Files mapped{{"mapping/mol.csv", table},
+                     {"split/s/train.csv", "2\n"},
+                     {"split/s/valid.csv", "0\n"},
+                     {"split/s/test.csv", "1\n"}};
+  CHECK(load_files(mapped, fine_tuning(model)).given_splits.at(0).train == Numbers{2});
+}
+
+TEST_CASE("builtin: fine-tuning checks the targets, and the model's codes") {
+  const auto read = [](const ReadOptions& options) { return read_dataset("builtin:cluster:14", options); };
+  Dataset model = read({});
+  model.features.node_categories.at(0).name = "kind";
+  CHECK(read(fine_tuning(model)).features.node_categories.at(0).name == "kind");
+  CHECK(mentions(refusal([&] { read(fine_tuning(model, {.targets = {"y"}})); }), "no target \"y\""));
+  model.features.node_categories.at(0).values.back() = "9";
+  CHECK(mentions(refusal([&] { read(fine_tuning(model)); }), "with the values 0 to 6"));
+}
+
 TEST_CASE("files of numbers are read as users save them") {
   using Change = std::function<std::string(const std::string&)>;
   const auto swap = [](const char* from, const char* to) -> Change {

@@ -85,6 +85,10 @@ TEST_CASE("tu: labels keep their spelling, and unseen ones are not renumbered") 
   Codes expected = gaps.graphs.features().codes;
   for (int32_t& code : expected) code = code == 0 ? 2 : 3;
   CHECK(predicted.graphs.features().codes == expected);
+
+  const Dataset tuned = load("GAPS", fine_tuning(load("CLEAN")));
+  CHECK(tuned.graphs.features().codes == expected);
+  CHECK(tuned.labels == gaps.labels);
 }
 
 TEST_CASE("tu: degrees stand in for missing features") {

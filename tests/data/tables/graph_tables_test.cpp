@@ -8,12 +8,11 @@
 
 #include "data/line_tally.hpp"
 #include "data/tables/edge_list.hpp"
-#include "tests/data/scratch_folder.hpp"
+#include "tests/data/formats/dataset_files.hpp"
 
 namespace graft {
 namespace {
 
-using Names = std::vector<std::string>;
 using Numbers = std::vector<int>;
 
 constexpr const char* kNodes =
@@ -216,6 +215,34 @@ TEST_CASE("prediction codes features as training did") {
                    {.trained = TrainedFeatures{bare.graphs.schema(), bare.features}})
             .graphs.features()
             .codes == std::vector<int32_t>{1, 3, 1, 1});
+}
+
+TEST_CASE("fine-tuning takes the model's features, and its target from the other columns") {
+  const Dataset model = read_texts(kNodes);
+  const std::string nodes =
+      "key,Colour,age,size,class,split\np,RED,7,3,0,train\nq,green,9,2,1,test\nr,blue,4,1,0,valid\n";
+  const Dataset dataset = read_texts(nodes, "p q\n", fine_tuning(model));
+  CHECK(dataset.graphs.schema() == model.graphs.schema());
+  CHECK(dataset.features.id_column == "id");
+  CHECK(dataset.graphs.features().dense == std::vector<float>{2, 0, -2});
+  CHECK(dataset.graphs.features().codes == std::vector<int32_t>{1, 2, 0});
+  CHECK(dataset.targets.at(0).name == "class");
+  CHECK(dataset.labels == std::vector<double>{0, 1, 0});
+  CHECK(dataset.given_splits.at(0).test == Numbers{1});
+  CHECK(mentions(dataset.notes, "trained without them: age"));
+  CHECK(mentions(
+      read_texts(nodes, "p q\n", fine_tuning(model, {.targets = {"age"}, .task = Task::regression})).notes,
+      "trained without them: class"));
+
+  CHECK(mentions(refusal_of(kNodes, kEdges, fine_tuning(model, {.targets = {"size"}})),
+                 "\"size\" cannot be both one of the model's features and a target"));
+  CHECK(mentions(refusal_of(kNodes, kEdges, fine_tuning(model, {.ignored = {"colour"}})),
+                 "features and ignored"));
+  CHECK(
+      mentions(refusal_of("id,size,colour\n10,1,red\n", kEdges, fine_tuning(model)), "no column of labels"));
+  CHECK(
+      mentions(refusal_of(kNodes, kEdges, {.trained = TrainedFeatures{{.node_dense = 2}}, .labelled = true}),
+               "train a model on data of this kind"));
 }
 
 TEST_CASE("a bare edge list is one graph, whatever the size of its ids") {
