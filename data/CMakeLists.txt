@@ -55,3 +55,5 @@ else()
   message(STATUS "Building without RDKit: SMILES cannot be read")
   target_sources(graft_data PRIVATE molecules_without_rdkit.cpp)
 endif()
+
+compile_together(graft_data)

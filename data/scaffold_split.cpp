@@ -15,8 +15,6 @@
 namespace graft {
 namespace {
 
-constexpr double kRounding = 1e-6;
-
 // OGB takes a scaffold from the SMILES as written. Using a molecule's first spelling for all of its rows
 // does the same and keeps them together.
 std::vector<std::string> find_scaffolds(const Dataset& dataset, int threads) {
@@ -53,7 +51,7 @@ Split scaffold_split(const Dataset& dataset, const HeldOut& ratios, int threads)
   const size_t total = dataset.smiles.size();
   const auto groups = group_by(find_scaffolds(dataset, threads));
   const auto within = [&](size_t count, double share) {
-    return static_cast<double>(count) <= share * static_cast<double>(total) + kRounding;
+    return static_cast<double>(count) <= share * static_cast<double>(total) + kShareRounding;
   };
   const double train_share = 1 - ratios.valid - ratios.test;
   Split split;

@@ -18,8 +18,6 @@
 namespace graft {
 namespace {
 
-constexpr double kRounding = 1e-6;
-
 // A node without a label is only its neighbours' context.
 std::vector<int> shuffled_examples(const Dataset& dataset, uint64_t seed) {
   std::vector<int> order(dataset.examples());
@@ -36,7 +34,7 @@ std::vector<int> shuffled_examples(const Dataset& dataset, uint64_t seed) {
 
 // The nearest whole number, with a half going down, and at least one.
 int share_of(size_t count, double share) {
-  return std::max(1, static_cast<int>(std::ceil(static_cast<double>(count) * share - 0.5 - kRounding)));
+  return std::max(1, static_cast<int>(std::ceil(static_cast<double>(count) * share - 0.5 - kShareRounding)));
 }
 
 Split random_split(const std::vector<int>& order, const HeldOut& ratios) {
@@ -143,7 +141,7 @@ HeldOut parse_ratios(std::string_view text) {
   }
   const double sum = std::reduce(numbers.begin(), numbers.end());
   for (const double total : {1, 10, 100}) {
-    if (numbers.size() == 3 && std::abs(sum / total - 1) < kRounding)
+    if (numbers.size() == 3 && std::abs(sum / total - 1) < kShareRounding)
       return {numbers[1] / total, numbers[2] / total};
   }
   throw InputError(

@@ -10,6 +10,9 @@ namespace graft {
 
 enum class SplitKind { random, scaffold, given, kfold, stratified };
 
+// Allowed for in sums and products of shares, since 0.1 and its like are not exact.
+inline constexpr double kShareRounding = 1e-6;
+
 // Training has the rest.
 struct HeldOut {
   double valid = 0.1, test = 0.1;

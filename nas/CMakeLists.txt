@@ -5,3 +5,4 @@ add_library(graft_nas STATIC
   tree_ensembles.cpp)
 target_link_libraries(graft_nas PUBLIC graft_engine PRIVATE fmt::fmt Eigen3::Eigen)
 precompile_headers(graft_nas)
+compile_together(graft_nas)

@@ -7,7 +7,7 @@
 namespace graft {
 namespace {
 
-struct Split {
+struct Cut {
   int feature;
   double threshold;
 
@@ -16,7 +16,7 @@ struct Split {
 
 struct Node {
   double mean;
-  std::optional<Split> split;
+  std::optional<Cut> split;
   int left = 0;
   int right = 0;
 };
@@ -41,7 +41,7 @@ class TreeGrower {
     nodes.push_back({.mean = pure ? score(rows[0]) : total / rows.size()});
     if (pure || depth == options_.max_depth) return root;
 
-    const std::optional<Split> split = best_split(rows, total);
+    const std::optional<Cut> split = best_split(rows, total);
     if (!split) return root;
     const auto middle = std::stable_partition(
         rows.begin(), rows.end(), [&](int row) { return split->sends_left(observations_.features[row]); });
@@ -55,9 +55,9 @@ class TreeGrower {
   double score(int row) const { return observations_.scores[row]; }
 
   // Empty if the rows all have the same features.
-  std::optional<Split> best_split(std::span<int> rows, double total) {
+  std::optional<Cut> best_split(std::span<int> rows, double total) {
     const int count = static_cast<int>(rows.size());
-    std::optional<Split> best;
+    std::optional<Cut> best;
     double best_gain = -1;
     random_.shuffle(feature_order_);
     for (const int feature : feature_order_) {

@@ -2,7 +2,8 @@
 """Runs clang-tidy once on each tracked C++ and CUDA source. Usage: tidy.py BUILD JOBS
 
 The build compiles some files several times, and clang-tidy would check every such command. CUDA files are
-checked as the emulator compiles them, so a build without the toolkit leaves them out.
+checked as the emulator compiles them, so a build without the toolkit leaves them out. Sources that the
+build compiles together are checked together.
 """
 
 import json
@@ -10,12 +11,15 @@ import re
 import shlex
 import subprocess
 import sys
+from bisect import bisect_right
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 
-STANDARD_HEADERS = Path(__file__).resolve().parents[1] / "cmake/precompiled.hpp"
+ROOT = Path(__file__).resolve().parents[1]
+STANDARD_HEADERS = ROOT / "cmake/precompiled.hpp"
 FEWEST_TO_SHARE = 5  # sources with the same flags, for which precompiling those pays
 EXTRA_FLAGS = [
     # Of Highway's instruction sets one is enough, since they share their source.
@@ -43,6 +47,41 @@ def first_commands(build: Path) -> dict[Path, dict[str, str]]:
     return commands
 
 
+def members_of(unit: Path) -> list[Path]:
+    """The sources that one of CMake's unity files includes."""
+    return [Path(name).resolve() for name in re.findall(r'^#include "(.*)"$', unit.read_text(), re.MULTILINE)]
+
+
+def text_of(source: Path) -> str:
+    return source.read_text().removesuffix("\n") + "\n"
+
+
+def paste_units(commands: dict[Path, dict[str, str]], folder: Path) -> dict[Path, list[Path]]:
+    """Puts the text of its sources in place of each unity file, since some checks skip included files."""
+    pasted: dict[Path, list[Path]] = {}
+    for number, unit in enumerate([source for source in commands if source.match("Unity/unity_*.cxx")]):
+        copy = folder / f"{number}_{unit.stem}.cpp"
+        pasted[copy] = members_of(unit)
+        copy.write_text("".join(map(text_of, pasted[copy])))
+        entry = commands.pop(unit)
+        command = shlex.join([*shlex.split(entry["command"])[:-1], str(copy)])
+        commands[copy] = entry | {"file": str(copy), "command": command}
+    return pasted
+
+
+def with_source_lines(report: str, copy: Path, members: list[Path]) -> str:
+    """Turns each place in a pasted unit back into one in its source."""
+    starts = list(accumulate((text_of(member).count("\n") for member in members[:-1]), initial=0))
+
+    def place(match: re.Match[str]) -> str:
+        line = int(match[1])
+        index = bisect_right(starts, line - 1) - 1
+        return f"{members[index]}:{line - starts[index]}"
+
+    report = re.sub(r"(?m)^ *\d+ \|", "      |", report)  # the margin's numbers are the unit's
+    return re.sub(rf"{re.escape(str(copy))}:(\d+)", place, report)
+
+
 def flags_of(entry: dict[str, str]) -> tuple[str, ...]:
     """Without the compiler, the source and the output."""
     words = shlex.split(entry["command"])
@@ -55,13 +94,15 @@ def precompile(header: Path, flags: tuple[str, ...], result: Path) -> Path:
     return result
 
 
-def check(database: Path, source: Path, precompiled: Path | None = None) -> bool:
+def check(database: Path, source: Path, members: list[Path], precompiled: Path | None) -> bool:
+    """`members` is empty unless the source is a pasted unit."""
     extra = EXTRA_FLAGS + (["-include-pch", str(precompiled)] if precompiled else [])
-    flags = [f"--extra-arg={flag}" for flag in extra]
+    flags = [f"--config-file={ROOT / '.clang-tidy'}", *(f"--extra-arg={flag}" for flag in extra)]
     command = ["clang-tidy-22", "--quiet", "-p", str(database), *flags, str(source)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
-        print(done.stdout + done.stderr, flush=True)
+        report = done.stdout + done.stderr
+        print(with_source_lines(report, source, members) if members else report, flush=True)
     return done.returncode == 0
 
 
@@ -69,10 +110,12 @@ def main(build: Path, jobs: int) -> int:
     commands = first_commands(build)
     database = build / "tidy"
     database.mkdir(exist_ok=True)
+    pasted = paste_units(commands, database)
     (database / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
     # A source that this build leaves out takes the command of a neighbour, where its folder has any.
-    sources = tracked_sources()
+    covered = {member for members in pasted.values() for member in members}
+    sources = [*pasted, *(source for source in tracked_sources() if source not in covered)]
     if not any(source.suffix == ".cu" for source in commands):
         print("clang-tidy: without the CUDA toolkit, the CUDA backend and the emulator are left out")
         sources = [s for s in sources if s in commands or not {"cuda", "emulator"} & set(s.parts[-3:])]
@@ -81,8 +124,10 @@ def main(build: Path, jobs: int) -> int:
         shared = [those for those, uses in Counter(flags.values()).items() if uses >= FEWEST_TO_SHARE]
         results = [database / f"{number}.pch" for number in range(len(shared))]
         headers = dict(zip(shared, pool.map(partial(precompile, STANDARD_HEADERS), shared, results)))
-        passed = list(pool.map(lambda s: check(database, s, headers.get(flags.get(s, ()))), sources))
-    print(f"clang-tidy: {sum(passed)} of {len(passed)} files are clean")
+        passed = list(
+            pool.map(lambda s: check(database, s, pasted.get(s, []), headers.get(flags.get(s, ()))), sources)
+        )
+    print(f"clang-tidy: {sum(passed)} of {len(passed)} units are clean")
     return 0 if all(passed) else 1
 
 

@@ -18,7 +18,7 @@ using Rows = Eigen::Map<Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eig
 // Symmetric atoms have entries of equal magnitude, and rounding must not decide which is the largest.
 constexpr double kTie = 1e-6;
 // A squared singular value this far below the largest is a rounded zero.
-constexpr double kNegligible = 1e-12;
+constexpr double kDenseNegligible = 1e-12;
 
 std::span<const double> entries(const VectorXd& vector) {
   return {vector.data(), vector.data() + vector.size()};
@@ -79,7 +79,7 @@ void dense_svd(const GraphView& graph, std::span<float> rows) {
   const int last = graph.nodes - 1;
   for (int pair = 0; pair < std::min(kSingularPairs, graph.nodes); ++pair) {
     const double squared = solver.eigenvalues()[last - pair];
-    if (squared < kNegligible * solver.eigenvalues()[last]) break;
+    if (squared < kDenseNegligible * solver.eigenvalues()[last]) break;
     const double sigma = std::sqrt(squared);
     VectorXd u = solver.eigenvectors().col(last - pair);
     u *= conventional_sign(entries(u)) * std::sqrt(sigma);

@@ -15,7 +15,7 @@ namespace graft {
 namespace {
 
 // A squared singular value this far below the largest is a rounded zero.
-constexpr double kNegligible = 1e-10;
+constexpr double kSparseNegligible = 1e-10;
 
 // Under a minute of one core, unless the graph is huge.
 int64_t affordable_products(int64_t nodes, int64_t entries) {
@@ -160,7 +160,7 @@ bool sparse_svd(const GraphView& graph, int threads, std::span<float> rows) {
                           .tolerance = affordable_tolerance(graph.nodes, graph.edges())});
   for (int column = 0; column < kSingularPairs; ++column) {
     const auto& [squared, u] = found.pairs[column];
-    if (squared < kNegligible * found.pairs[0].value) break;
+    if (squared < kSparseNegligible * found.pairs[0].value) break;
     const double sigma = std::sqrt(squared), scale = conventional_sign(u) * std::sqrt(sigma);
     times_looped(graph.incoming, u, between);
     for (int64_t node = 0; node < graph.nodes; ++node) {

@@ -21,7 +21,7 @@ namespace {
 
 constexpr std::array<std::string_view, 9> kIdNames{"node id", "nodeid", "id",       "node",      "vertex id",
                                                    "vertex",  ":id",    "node idx", "node index"};
-constexpr std::array<std::string_view, 8> kTargetNames{
+constexpr std::array<std::string_view, 8> kLabelNames{
     "label", "labels", "class", "target", "class label", "node label", "node class", "ground truth"};
 constexpr size_t kMostRivalFlags = 3;  // more columns of 0 and 1 than this are features
 constexpr size_t kMostListedFeatures = 30;
@@ -89,7 +89,7 @@ int choose_target(const Columns& free, const TableShape& shape, std::span<const 
     const ColumnSummary& summary = summaries[column];
     if (is_identifier(shape.names[column], summary)) return false;
     if (marks_a_split(shape.names[column], summary) &&
-        std::ranges::count(kTargetNames, folded(shape.names[column])) == 0)
+        std::ranges::count(kLabelNames, folded(shape.names[column])) == 0)
       return false;
     return summary.is_numeric() || (summary.has_repeated_words() && summary.distinct_words() > 1);
   });
@@ -97,13 +97,13 @@ int choose_target(const Columns& free, const TableShape& shape, std::span<const 
     return [&shape, name](int column) { return folded(shape.names[column]) == name; };
   };
   Columns likely = those(
-      usable, [&](int column) { return std::ranges::count(kTargetNames, folded(shape.names[column])) > 0; });
+      usable, [&](int column) { return std::ranges::count(kLabelNames, folded(shape.names[column])) > 0; });
   if (likely.empty() && std::ranges::none_of(free, named("x"))) likely = those(usable, named("y"));
   if (likely.empty() && class_is_last)
     likely = those(usable, [&](int column) { return column + 1 == std::ssize(shape.names); });
   // Where the column that is named for the labels cannot serve, no other takes its place unasked.
   const bool hindered = std::ranges::any_of(free, [&](int column) {
-    return std::ranges::count(kTargetNames, folded(shape.names[column])) > 0 &&
+    return std::ranges::count(kLabelNames, folded(shape.names[column])) > 0 &&
            summaries[column].distinct_words() < std::max<int64_t>(summaries[column].filled(), 1);
   });
   if (likely.empty() && !hindered) {
@@ -162,7 +162,7 @@ void choose_features(const Columns& free, const TableShape& shape, std::span<con
 
 std::vector<std::string> expected_names(const ReadOptions& options) {
   std::vector<std::string> names(kIdNames.begin(), kIdNames.end());
-  names.insert(names.end(), kTargetNames.begin(), kTargetNames.end());
+  names.insert(names.end(), kLabelNames.begin(), kLabelNames.end());
   names.insert(names.end(), options.targets.begin(), options.targets.end());
   names.insert(names.end(), {"split", options.id_column, options.split_column});
   std::erase(names, "");

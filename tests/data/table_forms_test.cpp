@@ -18,7 +18,7 @@ Dataset read_text(const std::string& text, const ReadOptions& options = {}) {
   return read_molecules(ScratchFolder().write("data.csv", text), options);
 }
 
-std::string refusal_of(const std::string& text, const ReadOptions& options = {}) {
+std::string refusal_of_text(const std::string& text, const ReadOptions& options = {}) {
   return refusal([&] { read_text(text, options); });
 }
 
@@ -85,29 +85,29 @@ TEST_CASE("a bad first row is not taken for a header, nor a row of units for lab
 TEST_CASE("gzip is read, and refused when cut short") {
   const std::string packed = contents(GRAFT_FIXTURES "/inputs/layout/plain.csv.gz");
   CHECK(read_text(packed).graphs.nodes() == 168);
-  CHECK(mentions(refusal_of(packed.substr(0, packed.size() - 20)), "cut short"));
+  CHECK(mentions(refusal_of_text(packed.substr(0, packed.size() - 20)), "cut short"));
 }
 
 TEST_CASE("what is ambiguous or broken is refused with its cause") {
-  CHECK(mentions(refusal_of(""), "no rows"));
-  CHECK(mentions(refusal_of("a,b\n1,2\n"), "no column holds SMILES"));
-  CHECK(mentions(refusal_of("smiles,y\nCCO,\"1\nCCN,2\n"), "line 2 opens a quote"));
-  CHECK(mentions(refusal_of("smiles,y\n" + std::string(kMaxRowBytes + 1, 'C')),
+  CHECK(mentions(refusal_of_text(""), "no rows"));
+  CHECK(mentions(refusal_of_text("a,b\n1,2\n"), "no column holds SMILES"));
+  CHECK(mentions(refusal_of_text("smiles,y\nCCO,\"1\nCCN,2\n"), "line 2 opens a quote"));
+  CHECK(mentions(refusal_of_text("smiles,y\n" + std::string(kMaxRowBytes + 1, 'C')),
                  "line 2 is longer than the limit"));
-  CHECK(mentions(refusal_of("smiles,y,y\nCCO,1,0\n"), "2 columns are named \"y\""));
-  CHECK(mentions(refusal_of(table("y", {"1", "0"}), {.targets = {"y", "Y"}}), "twice"));
-  CHECK(mentions(refusal_of(table("y", {"1", "0"}), {.targets = {"smiles"}}), "holds the molecules"));
+  CHECK(mentions(refusal_of_text("smiles,y,y\nCCO,1,0\n"), "2 columns are named \"y\""));
+  CHECK(mentions(refusal_of_text(table("y", {"1", "0"}), {.targets = {"y", "Y"}}), "twice"));
+  CHECK(mentions(refusal_of_text(table("y", {"1", "0"}), {.targets = {"smiles"}}), "holds the molecules"));
 
-  CHECK(mentions(refusal_of("origin,structure,y\nCN,,1.5\n"), "line 2: no SMILES"));
+  CHECK(mentions(refusal_of_text("origin,structure,y\nCN,,1.5\n"), "line 2: no SMILES"));
 
   const std::string two = "solute,solvent,y\nCCN,CCO,1.5\n";
-  CHECK(mentions(refusal_of(two), "solute, solvent; choose with --smiles-column"));
+  CHECK(mentions(refusal_of_text(two), "solute, solvent; choose with --smiles-column"));
   CHECK(read_text(two, {.smiles_column = "Solvent"}).smiles == Names{"CCO"});
 }
 
 TEST_CASE("all text that is kept is UTF-8") {
-  CHECK(mentions(refusal_of(table("\xb5M", {"1.5"})), "not UTF-8"));
-  CHECK(mentions(refusal_of(table("y", {"l\xe9ger", "lourd"}), {.targets = {"y"}}), "not UTF-8"));
+  CHECK(mentions(refusal_of_text(table("\xb5M", {"1.5"})), "not UTF-8"));
+  CHECK(mentions(refusal_of_text(table("y", {"l\xe9ger", "lourd"}), {.targets = {"y"}}), "not UTF-8"));
   CHECK(target_names(read_text(table("\u00b5M", {"1.5"}))) == Names{"\u00b5M"});
   const Dataset dataset = read_text("smiles,y\nCCO,1.5\nC\xe9,2\n" + std::string(59, 'C') + "\u00e9,3\n");
   REQUIRE(dataset.skipped.size() == 2);
@@ -122,9 +122,9 @@ TEST_CASE("a column's other cells tell decimals from thousands") {
   CHECK(read_text(table("y", {"1.234", "5.678"})).labels == Values{1.234, 5.678});
   CHECK(read_text(table("y", {"12.5%", "7 %"})).labels == Values{12.5, 7});
   CHECK(mentions(read_text(table("y", {"1,234", "7"}, ';')).notes, "read as decimals"));
-  CHECK(mentions(refusal_of(table("y", {"7", "1,234"}, '\t')),
+  CHECK(mentions(refusal_of_text(table("y", {"7", "1,234"}, '\t')),
                  "\"1,234\" on line 3 could have decimals or thousands"));
-  CHECK(mentions(refusal_of(table("y", {"1.234", "0.5", "0,5"}, ';')), "line 2"));
+  CHECK(mentions(refusal_of_text(table("y", {"1.234", "0.5", "0,5"}, ';')), "line 2"));
   for (const std::string cell : {"1.2.3", "1 2", "--1", "0x10", "1e39", "-inf", "5%", "12,34,5"}) {
     CHECK(std::isnan(read_text(table("y", {cell, "0.5", "2.5"}, '\t')).labels[0]));
   }
@@ -136,11 +136,12 @@ TEST_CASE("a column's other cells tell decimals from thousands") {
 TEST_CASE("targets are chosen only where that is clear") {
   const Names flags{"7,1,low,0", "9,0,mid,1", "12,1,top,", "13,0,low,1", "20,1,mid,0", "21,0,top,1"};
   CHECK(target_names(read_text(table("num,a,grade,b", flags))) == Names{"a", "b"});
-  CHECK(mentions(refusal_of(table("weight,a,grade,b", flags)), "out of weight, a, grade, b"));
+  CHECK(mentions(refusal_of_text(table("weight,a,grade,b", flags)), "out of weight, a, grade, b"));
   CHECK(target_names(read_text(table("weight,a,grade,b", flags), {.task = Task::binary})) == Names{"a", "b"});
   CHECK(target_names(read_text(table("k,unit,y", {"1,nM,0.5", "2,nM,9", "3,nM,4", "4,nM,2"}))) == Names{"y"});
-  CHECK(mentions(refusal_of(table("remark", {"one", "two", "three"})), "name one with --target"));
-  CHECK(mentions(refusal_of(table("weight,a,grade,b", flags), {.targets = {"a", "weight"}}), "pass --task"));
+  CHECK(mentions(refusal_of_text(table("remark", {"one", "two", "three"})), "name one with --target"));
+  CHECK(mentions(refusal_of_text(table("weight,a,grade,b", flags), {.targets = {"a", "weight"}}),
+                 "pass --task"));
 }
 
 TEST_CASE("a column gives the split only when asked, and is then no target") {
@@ -150,8 +151,9 @@ TEST_CASE("a column gives the split only when asked, and is then no target") {
   CHECK(target_names(dataset) == Names{"y"});
   CHECK(dataset.given_splits.at(0).train == std::vector{0, 4});
   CHECK(mentions(dataset.notes, "empty in 1 row (line 4)"));
-  CHECK(mentions(refusal_of(text, {.split_column = "y"}), "line 2: \"0.5\" in column \"y\" names no part"));
-  CHECK(mentions(refusal_of(text, {.targets = {"split"}, .split_column = "split"}), "gives the split"));
+  CHECK(mentions(refusal_of_text(text, {.split_column = "y"}),
+                 "line 2: \"0.5\" in column \"y\" names no part"));
+  CHECK(mentions(refusal_of_text(text, {.targets = {"split"}, .split_column = "split"}), "gives the split"));
 }
 
 TEST_CASE("classes are inferred, ordered, and merged across letter case") {
@@ -163,7 +165,7 @@ TEST_CASE("classes are inferred, ordered, and merged across letter case") {
   const std::string numbered = table("y", {"3", "1", "2", "1.0", "3", "2"});
   CHECK(read_text(numbered).labels == Values{2, 0, 1, 0, 2, 1});
   CHECK(read_text(numbered, {.task = Task::regression}).labels == Values{3, 1, 2, 1, 3, 2});
-  CHECK(mentions(refusal_of(numbered, {.targets = {"y"}, .task = Task::binary}), "at most 2 classes"));
+  CHECK(mentions(refusal_of_text(numbered, {.targets = {"y"}, .task = Task::binary}), "at most 2 classes"));
   CHECK(read_text(table("y", {"10", "9", "2"}), {.task = Task::multiclass}).targets[0].classes ==
         Names{"2", "9", "10"});
 

@@ -12,17 +12,14 @@
 #include "data/encodings/sparse_encodings.hpp"
 #include "data/encodings/walk_returns.hpp"
 #include "data/random.hpp"
+#include "tests/data/encodings/encoded_columns.hpp"
 #include "tests/data/scratch_folder.hpp"
 
 namespace graft {
 namespace {
 
-using Vector = std::vector<double>;
 using Pairs = std::set<std::pair<int, int>>;
 using Notes = std::vector<std::string>;
-
-constexpr EncodingChoice kAll{true, true, true};
-constexpr double kPi = std::numbers::pi;
 
 GraphSet graph_of(int nodes, Pairs pairs, bool directed = false) {
   if (!directed) {
@@ -66,16 +63,6 @@ NodeEncodings among_many(const GraphSet& graphs, EncodingChoice choice) {
 
 bool near(const auto& x, const auto& y, double tolerance = 1e-5) {
   return std::ranges::equal(x, y, [&](double a, double b) { return std::abs(a - b) < tolerance; });
-}
-
-Vector column(const std::vector<float>& rows, size_t columns, size_t index) {
-  Vector values;
-  for (size_t at = index; at < rows.size(); at += columns) values.push_back(rows[at]);
-  return values;
-}
-
-double dot(const Vector& x, const Vector& y) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
 }
 
 Vector times_normalised(const AdjacencyView& graph, const Vector& x) {

@@ -9,16 +9,14 @@
 #include <numeric>
 
 #include "data/random.hpp"
+#include "tests/data/encodings/encoded_columns.hpp"
 
 namespace graft {
 namespace {
 
-using Vector = std::vector<double>;
 using Matrix = std::vector<Vector>;
 
-constexpr EncodingChoice kAll{true, true, true};
 constexpr double kTolerance = 1e-5;
-constexpr double kPi = std::numbers::pi;
 
 Graph graph_where(int nodes, const auto& has_edge) {
   Graph graph{.nodes = nodes};
@@ -40,14 +38,8 @@ NodeEncodings encode(const Graph& graph) {
   return encodings;
 }
 
-Vector column(const std::vector<float>& rows, size_t columns, size_t index) {
-  Vector values;
-  for (size_t at = columns + index; at < rows.size(); at += columns) values.push_back(rows[at]);
-  return values;
-}
-
-double dot(const Vector& x, const Vector& y) {
-  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+Vector second_graph_column(const std::vector<float>& rows, size_t columns, size_t index) {
+  return column(rows, columns, index, 1);
 }
 
 Vector times(const Matrix& matrix, const Vector& x) {
@@ -88,7 +80,7 @@ struct Definitions {
 void check_laplacian(const Matrix& laplacian, const std::vector<float>& encoding) {
   double previous = 0;
   for (size_t k = 0; k < kLaplacianColumns; ++k) {
-    const Vector v = column(encoding, kLaplacianColumns, k);
+    const Vector v = second_graph_column(encoding, kLaplacianColumns, k);
     if (k + 1 >= laplacian.size()) {
       CHECK(dot(v, v) == 0);
       continue;
@@ -98,7 +90,7 @@ void check_laplacian(const Matrix& laplacian, const std::vector<float>& encoding
     CHECK(value > previous - kTolerance);
     CHECK(follows_sign_rule(v));
     for (size_t j = 0; j <= k; ++j)
-      CHECK(std::abs(dot(v, column(encoding, kLaplacianColumns, j)) - (j == k)) < kTolerance);
+      CHECK(std::abs(dot(v, second_graph_column(encoding, kLaplacianColumns, j)) - (j == k)) < kTolerance);
     previous = value;
   }
 }
@@ -106,7 +98,8 @@ void check_laplacian(const Matrix& laplacian, const std::vector<float>& encoding
 void check_svd(const Definitions& matrices, const std::vector<float>& encoding) {
   double previous = INFINITY, squares = 0;
   for (int k = 0; k < kSingularPairs; ++k) {
-    const Vector u = column(encoding, kSvdColumns, k), v = column(encoding, kSvdColumns, kSingularPairs + k);
+    const Vector u = second_graph_column(encoding, kSvdColumns, k),
+                 v = second_graph_column(encoding, kSvdColumns, kSingularPairs + k);
     const double sigma = dot(u, u);
     CHECK(is_multiple(times(matrices.looped, v), sigma, u));
     CHECK(is_multiple(times(matrices.looped_transposed, u), sigma, v));
@@ -167,14 +160,14 @@ TEST_CASE("a path has its known vectors, and its mirrored halves tie in favour o
       for (int i = 0; i < n; ++i)
         expected[i] = std::cos(kPi * k * i / (n - 1)) * (i % (n - 1) ? std::sqrt(2) : 1);
       const double scale = (follows_sign_rule(expected) ? 1 : -1) / std::sqrt(n - 1);
-      CHECK(is_multiple(column(encodings.laplacian, kLaplacianColumns, k - 1), scale, expected));
+      CHECK(is_multiple(second_graph_column(encodings.laplacian, kLaplacianColumns, k - 1), scale, expected));
     }
     for (int k = 1; k <= kSingularPairs; ++k) {
       Vector expected(n);
       for (int i = 0; i < n; ++i) expected[i] = std::sin(kPi * k * (i + 1) / (n + 1));
       const double sigma = 1 + 2 * std::cos(kPi * k / (n + 1));
       const double scale = (follows_sign_rule(expected) ? 1 : -1) * std::sqrt(2 * sigma / (n + 1));
-      CHECK(is_multiple(column(encodings.svd, kSvdColumns, k - 1), scale, expected));
+      CHECK(is_multiple(second_graph_column(encodings.svd, kSvdColumns, k - 1), scale, expected));
     }
   }
 }
@@ -183,11 +176,11 @@ TEST_CASE("a triangle returns a walk with probability (1 + 2 (-1/2)^k) / 3, and 
   const NodeEncodings encodings = encode(graph_where(3, [](int, int) { return true; }));
   const Vector ones(3, 1);
   for (int k = 1; k <= kWalkSteps; ++k) {
-    CHECK(
-        is_multiple(column(encodings.random_walk, kWalkSteps, k - 1), (1 + 2 * std::pow(-0.5, k)) / 3, ones));
+    CHECK(is_multiple(second_graph_column(encodings.random_walk, kWalkSteps, k - 1),
+                      (1 + 2 * std::pow(-0.5, k)) / 3, ones));
   }
   for (int k = 0; k < kSvdColumns; ++k) {
-    CHECK(is_multiple(column(encodings.svd, kSvdColumns, k), k % kSingularPairs == 0, ones));
+    CHECK(is_multiple(second_graph_column(encodings.svd, kSvdColumns, k), k % kSingularPairs == 0, ones));
   }
 }
 

@@ -15,7 +15,7 @@ namespace {
 using Codes = std::vector<int32_t>;
 using Labels = std::vector<double>;
 
-Dataset load(const std::string& name, const ReadOptions& options = {}) {
+Dataset load_tu(const std::string& name, const ReadOptions& options = {}) {
   return read_dataset(GRAFT_FIXTURES "/inputs/tu/" + name, options);
 }
 
@@ -56,7 +56,7 @@ const Files kSmall{{"S_A.txt", "4, 5\n1, 2\n3, 2\n"},
                    {"S_edge_labels.txt", "7\n3\n5\n"}};
 
 TEST_CASE("tu: the clean set") {
-  const Dataset clean = load("CLEAN");
+  const Dataset clean = load_tu("CLEAN");
   CHECK(per_graph(clean, nodes) == Counts{3, 3, 4, 4, 5, 4});
   CHECK(per_graph(clean, pairs) == Counts{3, 2, 4, 3, 5, 3});
   CHECK(clean.format == Format::tu);
@@ -66,19 +66,19 @@ TEST_CASE("tu: the clean set") {
   CHECK(clean.id_of(0) == "1");
   CHECK(clean.files.size() == 4);
   CHECK(clean.notes.empty());
-  CHECK(same_data(load("CLEAN/CLEAN_A.txt"), clean));
-  CHECK(same_data(load("CLEAN/"), clean));
+  CHECK(same_data(load_tu("CLEAN/CLEAN_A.txt"), clean));
+  CHECK(same_data(load_tu("CLEAN/"), clean));
 }
 
 TEST_CASE("tu: labels keep their spelling, and unseen ones are not renumbered") {
-  const Dataset signed_labels = load("SIGNED"), gaps = load("GAPS");
+  const Dataset signed_labels = load_tu("SIGNED"), gaps = load_tu("GAPS");
   CHECK(signed_labels.targets.at(0).classes == Names{"-1", "1"});
   CHECK(class_sizes(signed_labels) == Counts{3, 3});
   CHECK(gaps.targets.at(0).classes == Names{"1", "3", "7"});
   CHECK(class_sizes(gaps) == Counts{2, 1, 3});
   CHECK(gaps.features.node_categories.at(0).values == Names{"2", "5", "1000"});
 
-  const Dataset predicted = load("GAPS", trained_on(load("CLEAN")));
+  const Dataset predicted = load_tu("GAPS", trained_on(load_tu("CLEAN")));
   CHECK(mentions(predicted.notes, "2 values unseen"));
   CHECK(mentions(predicted.notes, "5, 1000"));
   CHECK(predicted.targets.empty());
@@ -86,19 +86,21 @@ TEST_CASE("tu: labels keep their spelling, and unseen ones are not renumbered") 
   for (int32_t& code : expected) code = code == 0 ? 2 : 3;
   CHECK(predicted.graphs.features().codes == expected);
 
-  const Dataset tuned = load("GAPS", fine_tuning(load("CLEAN")));
+  const Dataset tuned = load_tu("GAPS", fine_tuning(load_tu("CLEAN")));
   CHECK(tuned.graphs.features().codes == expected);
   CHECK(tuned.labels == gaps.labels);
 }
 
 TEST_CASE("tu: degrees stand in for missing features") {
-  const Dataset bare = load("NO_NODE_LABELS"), clean = load("CLEAN");
+  const Dataset bare = load_tu("NO_NODE_LABELS"), clean = load_tu("CLEAN");
   CHECK(edges_of(bare) == edges_of(clean));
   CHECK(mentions(bare.notes, "degree stands in"));
   CHECK(std::ranges::equal(bare.graphs[0].node_codes, Codes{2, 2, 2}));
-  CHECK(load("NO_NODE_LABELS", trained_on(bare)).graphs.features().codes == bare.graphs.features().codes);
-  CHECK(mentions(refusal([&] { load("NO_NODE_LABELS", trained_on(clean)); }), "this has no node features"));
-  CHECK(mentions(refusal([&] { load("CLEAN", trained_on(bare)); }), "trained on data with no node features"));
+  CHECK(load_tu("NO_NODE_LABELS", trained_on(bare)).graphs.features().codes == bare.graphs.features().codes);
+  CHECK(
+      mentions(refusal([&] { load_tu("NO_NODE_LABELS", trained_on(clean)); }), "this has no node features"));
+  CHECK(mentions(refusal([&] { load_tu("CLEAN", trained_on(bare)); }),
+                 "trained on data with no node features"));
 
   RawGraphs star{
       .sizes = {101}, .edge_counts = {101}, .edges = {{1, 0}}, .reals = RealRows(), .directed = true};
@@ -110,15 +112,15 @@ TEST_CASE("tu: degrees stand in for missing features") {
 }
 
 TEST_CASE("tu: reverses, loops and repeats are counted") {
-  const Dataset clean = load("CLEAN"), one_way = load("ONE_WAY"), untidy = load("LOOPS_DUPLICATES");
+  const Dataset clean = load_tu("CLEAN"), one_way = load_tu("ONE_WAY"), untidy = load_tu("LOOPS_DUPLICATES");
   CHECK(same_data(one_way, clean));
   CHECK(mentions(one_way.notes, "added 20 reverse edges"));
   CHECK(same_data(untidy, clean));
   CHECK(untidy.notes == Names{"set aside 2 self loops", "set aside 8 repeated edges"});
 
-  const Dataset directed = load("ONE_WAY", {.directed = true});
+  const Dataset directed = load_tu("ONE_WAY", {.directed = true});
   CHECK_FALSE(directed.graphs.is_symmetric());
-  CHECK(edges_of(load("ONE_WAY", trained_on(directed))) == edges_of(directed));
+  CHECK(edges_of(load_tu("ONE_WAY", trained_on(directed))) == edges_of(directed));
 }
 
 TEST_CASE("tu: bars separate, and a separator that ends each label changes nothing") {
@@ -129,15 +131,15 @@ TEST_CASE("tu: bars separate, and a separator that ends each label changes nothi
 }
 
 TEST_CASE("tu: unusual graphs are kept whole") {
-  CHECK(per_graph(load("DISCONNECTED"), unreachable_pairs) == Counts{0, 18, 0, 8});
-  CHECK(per_graph(load("TINY"), nodes) == Counts{1, 2, 3, 3, 10, 1});
-  CHECK(per_graph(load("HUB"), nodes) == Counts{3, 21, 4, 4});
-  CHECK(per_graph(load("HUB"), pairs) == Counts{2, 20, 4, 3});
+  CHECK(per_graph(load_tu("DISCONNECTED"), unreachable_pairs) == Counts{0, 18, 0, 8});
+  CHECK(per_graph(load_tu("TINY"), nodes) == Counts{1, 2, 3, 3, 10, 1});
+  CHECK(per_graph(load_tu("HUB"), nodes) == Counts{3, 21, 4, 4});
+  CHECK(per_graph(load_tu("HUB"), pairs) == Counts{2, 20, 4, 3});
 }
 
 TEST_CASE("tu: faults are refused by file and line") {
-  CHECK(mentions(refusal([] { load("BAD_CROSS_EDGE"); }), "BAD_CROSS_EDGE_A.txt: line 41 joins"));
-  CHECK(mentions(refusal([] { load("BAD_ZERO_BASED"); }),
+  CHECK(mentions(refusal([] { load_tu("BAD_CROSS_EDGE"); }), "BAD_CROSS_EDGE_A.txt: line 41 joins"));
+  CHECK(mentions(refusal([] { load_tu("BAD_ZERO_BASED"); }),
                  "_A.txt: line 1 names node 0, but numbering starts at 1"));
   const auto refused = [](const Files& changes) { return refusal_of_files(with(kSmall, changes)); };
   CHECK(mentions(refused({{"S_A.txt", "1, 2\n5, 6\n"}}), "line 2 names node 6"));

@@ -1,0 +1,20 @@
+# Compiles the target's sources as one unit for each folder, or with AS_ONE as a single unit, so that their
+# headers are parsed and instantiated once. Call it after the target has all of its sources.
+function(compile_together target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg AS_ONE "" "")
+  if(NOT GRAFT_UNITY)
+    return()
+  endif()
+  # With so few units, precompiling headers costs more than it saves.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP DISABLE_PRECOMPILE_HEADERS ON)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    if(arg_AS_ONE)
+      set(group ${target})
+    endif()
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
