@@ -3,8 +3,10 @@ find_package(CLI11 REQUIRED)
 # Apart from the CUDA backend, so that the tests can link it with an emulated one.
 add_library(graft_cli OBJECT
   bench.cpp bench_report.cpp check.cpp command.cpp config_file.cpp console.cpp data_settings.cpp device.cpp
-  experiment.cpp inspect.cpp main.cpp predict.cpp profile.cpp run_folder.cpp run_settings.cpp search.cpp
-  split_settings.cpp train.cpp)
+  experiment.cpp inspect.cpp main.cpp mpi.cpp optimizer_settings.cpp predict.cpp processes.cpp profile.cpp
+  run_folder.cpp run_settings.cpp search.cpp split_settings.cpp starting_model.cpp summary.cpp train.cpp
+  training.cpp)
+load_mpi_on_demand(graft_cli)
 target_compile_definitions(graft_cli PRIVATE GRAFT_VERSION="${PROJECT_VERSION}"
   GRAFT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_options(graft_cli PRIVATE -O1)  # nothing here is hot, and its libraries compile slowly

@@ -182,7 +182,7 @@ void add_bench(Program& program) {
   command.text("--arch", settings->arch,
                "Genes of the steps' model, and attention's terms (default: train's)");
   command.number("--queries", settings->queries, {1, 1e4}, "szo, perturbation: directions in one estimate");
-  command.number("--probe-chunk", settings->probe_chunk, {2, 1024},
+  command.number("--probe-chunk", settings->probe_chunk, {1, 1024},
                  "szo, perturbation: probes evaluated together; even (default: by device)");
   command.example("graft bench attention adam --data BBBP.csv --batch-size 32,128 --scale mini");
   command.on_run([&command, settings] { run(command, *settings); });

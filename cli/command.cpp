@@ -56,13 +56,15 @@ void Command::choice(const std::string& name, std::string& value, const std::vec
   app_.get_option(name)->transform(CLI::IsMember(choices, CLI::ignore_case));
 }
 
+void Command::words(const std::string& name, std::vector<std::string>& values, const std::string& help) {
+  app_.add_option(name, values, help)->delimiter(',')->allow_extra_args(!name.starts_with('-'));
+  remember(name, [&values] { return Json(values); });
+}
+
 void Command::choices(const std::string& name, std::vector<std::string>& values,
                       const std::vector<std::string>& choices, const std::string& help) {
-  app_.add_option(name, values, help)
-      ->delimiter(',')
-      ->allow_extra_args(!name.starts_with('-'))
-      ->transform(CLI::IsMember(choices, CLI::ignore_case));
-  remember(name, [&values] { return Json(values); });
+  words(name, values, help);
+  app_.get_option(name)->transform(CLI::IsMember(choices, CLI::ignore_case));
 }
 
 void Command::flag(const std::string& name, bool& value, const std::string& help) {

@@ -26,9 +26,11 @@ class Command {
   // `name` is a flag such as "--batch-size", or a positional argument such as "DATA".
   void text(const std::string& name, std::string& value, const std::string& help);
   void texts(const std::string& name, std::vector<std::string>& values, const std::string& help);
+  // Any number of them, apart or with commas.
+  void words(const std::string& name, std::vector<std::string>& values, const std::string& help);
   void choice(const std::string& name, std::string& value, const std::vector<std::string>& choices,
               const std::string& help);
-  // Any number of them, apart or with commas.
+  // Words, each one of the choices.
   void choices(const std::string& name, std::vector<std::string>& values,
                const std::vector<std::string>& choices, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);

@@ -23,7 +23,30 @@ const struct {
                    {{"--split-column", "--split-file"},
                     {"split", "ratios", "folds", "fold_seed", "split_column", "split_file"}},
                    {{"--depth", "--fanout"}, {"readout"}},
-                   {{"--full-batch", "--readout"}, {"readout", "depth", "fanout"}}};
+                   {{"--full-batch", "--readout"}, {"readout", "depth", "fanout"}},
+                   {{"--init"},
+                    {"arch", "model", "layers", "width", "heads", "head_width", "ffn_width", "readout",
+                     "mask_hops", "top_k"}}};
+
+void drop_method_defaults(const Command& command, Json& values) {
+  if (!command.given("--optimizer") && !command.given("--base-optimizer") && !command.given("--objective"))
+    return;
+  const auto text = [&](const char* key) {
+    return values[key].is_string() ? values[key].get<std::string>() : "";
+  };
+  const OptimizerOptions old = options_named(text("optimizer"), text("base_optimizer"), text("objective"));
+  const MethodDefaults defaults = defaults_of(old);
+  Json implied{{"lr", defaults.learning_rate},
+               {"probe_size", defaults.probe_size},
+               {"radius_decay", defaults.radius_decay},
+               {"queries", defaults.queries},
+               {"sides", Json::array({defaults.sides})}};
+  if (old.method == Method::sgd) implied["base_optimizer"] = "sgd";
+  if (command.given("--objective")) implied["metric"] = old.goal ? text("objective") : "roc_auc";
+  for (const auto& [key, value] : implied.items()) {
+    if (values[key] == value) values.erase(key);
+  }
+}
 
 // A config is fully resolved, so a flag also displaces the defaults that followed from its old value.
 void drop_displaced(const Command& command, RunSettings& settings, Json& values) {
@@ -93,6 +116,7 @@ void load_config(Command& command, RunSettings& settings, const char* section) {
     if (values.value("format_version", kConfigFormat) != kConfigFormat)
       throw InputError("it is from a later graft");
     for (const char* key : {"format_version", "search"}) values.erase(key);
+    drop_method_defaults(command, values);
     drop_displaced(command, settings, values);
     command.fill_from(values);
   } catch (const Json::exception& error) {

@@ -5,15 +5,25 @@
 
 #include <cmath>
 
+#include "data/input_error.hpp"
+
 namespace graft::cli {
 namespace {
 
 constexpr size_t kRowsListed = 100;
 constexpr const char* kClearLine = "\r\033[K";
 
+bool muted = false;
+
 }  // namespace
 
-void note(std::string_view text) { fmt::print(stderr, "{}\n", text); }
+void note(std::string_view text) {
+  if (!muted) fmt::print(stderr, "{}\n", text);
+}
+
+void mute_notes() { muted = true; }
+
+int exit_status_of(const std::exception& error) { return dynamic_cast<const InputError*>(&error) ? 2 : 1; }
 
 void report(const std::string& file, std::span<const std::string> notes, std::span<const RowProblem> skipped,
             std::string_view full_list, size_t total) {
@@ -36,6 +46,7 @@ std::string duration(double seconds) {
   if (seconds < 60) return fmt::format("{:.1f} s", seconds);
   const int64_t whole = std::llround(seconds);
   if (whole < 3600) return fmt::format("{} min {} s", whole / 60, whole % 60);
+  if (whole >= 100 * 3600) return fmt::format("{:.0f} days", seconds / 86400);
   return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
@@ -43,7 +54,7 @@ Progress::Progress(std::string label, int64_t total_steps, const char* unit)
     : label_(std::move(label)),
       unit_(unit),
       total_steps_(total_steps),
-      terminal_(isatty(STDERR_FILENO) != 0) {}
+      terminal_(!muted && isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
   if (terminal_) std::fputs(kClearLine, stderr);

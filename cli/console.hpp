@@ -13,6 +13,9 @@ namespace graft::cli {
 inline constexpr double kSecondsPerLogLine = 5;
 
 void note(std::string_view text);
+// From now on, of progress too.
+void mute_notes();
+int exit_status_of(const std::exception& error);
 // The file's notes, and the first of the rows that could not be used; `full_list` says where the rest are.
 // `total` is how many there are, if `skipped` has only the first.
 void report(const std::string& file, std::span<const std::string> notes,

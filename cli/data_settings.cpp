@@ -40,7 +40,9 @@ ReadOptions DataSettings::options(int threads) const {
           .id_column = id_column,
           .ignored = ignored,
           .split_column = split_column,
-          .split_file = split_file};
+          .split_file = split_file,
+          .trained = trained,
+          .labelled = trained.has_value()};
 }
 
 Dataset DataSettings::read(int threads) {

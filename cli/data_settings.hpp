@@ -22,6 +22,7 @@ struct DataSettings {
   std::string smiles_column, preferred_smiles_column, id_column;
   std::vector<std::string> targets, ignored;
   std::string task, direction, split_column, split_file;
+  std::optional<TrainedFeatures> trained;  // to fine-tune on
 };
 
 }  // namespace graft::cli

@@ -1,6 +1,7 @@
 #include "cli/device.hpp"
 
 #include <stdexcept>
+#include <thread>
 
 #include "cli/console.hpp"
 #include "engine/names.hpp"
@@ -28,7 +29,7 @@ std::unique_ptr<Backend> DeviceSettings::open() {
   std::unique_ptr<Backend> backend;
   std::string reason;
   try {
-    if (kind != "cpu") backend = make_cuda_backend();
+    if (kind != "cpu") backend = make_cuda_backend(gpu_turn);
   } catch (const std::exception& failure) {
     if (kind == "cuda") throw std::runtime_error(std::string("no GPU can be used: ") + failure.what());
     reason = std::string(", since ") + failure.what();
@@ -41,9 +42,18 @@ std::unique_ptr<Backend> DeviceSettings::open() {
   return backend;
 }
 
+void DeviceSettings::share_machine(int index, int count, bool threads_are_given) {
+  gpu_turn = index;
+  if (threads_are_given || std::getenv("OMP_NUM_THREADS") != nullptr) return;
+  // Where the launcher has bound each process to cores of its own, it has fewer than the machine.
+  const auto cores = static_cast<int>(std::thread::hardware_concurrency());
+  threads = std::max(1, threads * count <= cores ? threads : threads / count);
+}
+
 int DeviceSettings::probe_chunk(int asked) const {
   constexpr int kGpuProbeChunk = 16;
-  if (asked % 2 != 0) throw InputError("--probe-chunk must be even, since probes come in pairs");
+  if (asked > 1 && asked % 2 != 0)
+    throw InputError("--probe-chunk must be even or 1, since probes come in pairs");
   // A CPU thread takes whole probes, and more of them would only crowd its cache.
   return asked > 0 ? asked : kind == "cuda" ? kGpuProbeChunk : (threads + 1) / 2 * 2;
 }

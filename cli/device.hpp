@@ -16,7 +16,10 @@ struct DeviceSettings {
   // Says which device it took and, if "auto" led to the CPU, why. Leaves that device in `kind`.
   // Throws InputError for fp16 on the CPU.
   std::unique_ptr<Backend> open();
-  // Once open: `asked`, or the device's default for 0. Throws InputError for an odd one.
+  // Before open(): this is one of several processes on its machine, and takes its turn of the GPUs and,
+  // unless told how many, its share of the cores.
+  void share_machine(int index, int count, bool threads_are_given);
+  // Once open: `asked`, or the device's default for 0. Throws InputError for an odd one above 1.
   int probe_chunk(int asked) const;
   EncodingOptions encoding_options() const;
 
@@ -24,6 +27,7 @@ struct DeviceSettings {
   std::string kind = "auto";
   std::string precision = "fp32";
   int threads;
+  int gpu_turn = 0;
 };
 
 }  // namespace graft::cli

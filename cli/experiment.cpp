@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "cli/config_file.hpp"
 #include "cli/profile.hpp"
+#include "cli/starting_model.hpp"
+#include "cli/summary.hpp"
 #include "data/cell_text.hpp"
 #include "engine/names.hpp"
 
@@ -37,12 +37,38 @@ Dataset read_and_report(RunSettings& settings) {
   return dataset;
 }
 
-Metric resolve(RunSettings& settings, const Dataset& dataset) {
+Metric resolve(RunSettings& settings, const Dataset& dataset, const Checkpoint* start) {
+  if (start) adopt_readout(*start, dataset, settings);
   settings.resolve(dataset);
+  if (start) explain_start(*start, dataset, settings);
   return from_name<Metric>(settings.metric);
 }
 
-const char* examples_of(const Dataset& dataset) { return dataset.level == Level::node ? "nodes" : "graphs"; }
+RunSettings& shared_among(Processes* processes, const Command& command, RunSettings& settings) {
+  if (!processes) return settings;
+  if (settings.optimizer.options.backpropagates()) {
+    throw InputError(
+        fmt::format("processes share out probes, and --optimizer {} has none; run it as one process, or use "
+                    "zo, szo or jitter",
+                    settings.optimizer.method));
+  }
+  settings.device.share_machine(processes->local_index(), processes->local_count(),
+                                command.given("--threads"));
+  return settings;
+}
+
+// Where each finds its files is its own affair.
+void require_one_run(Processes& processes, const Command& command, const Dataset& dataset,
+                     const Checkpoint* start) {
+  Json run = config_of(command);
+  for (const char* key : {"data", "edges", "split_file", "init"}) run.erase(key);
+  const GraphSet& graphs = dataset.graphs;
+  run["read"] = {graphs.size(), graphs.nodes(), graphs.undirected_edges(), fingerprint(dataset.labels),
+                 start ? fingerprint(start->weights) : 0};
+  if (!processes.all_have(fingerprint(json_line(run))))
+    throw InputError(
+        "the processes differ in their options, data, device or threads, and must all be of one run");
+}
 
 Json all_metrics(const Scores& scores) {
   Json values;
@@ -58,57 +84,19 @@ Json by_target(const Score& score, const Dataset& dataset) {
   return values;
 }
 
-// Says so where scores are means over only some of the targets.
-std::string coverage(int fewest, int most, size_t targets) {
-  if (most == 0 || std::cmp_equal(fewest, targets)) return {};
-  return fmt::format(" ({}{} of {} targets)", fewest < most ? fmt::format("{} to ", fewest) : "", most,
-                     targets);
-}
-
-struct Summary {
-  std::optional<double> mean, deviation;
-  int runs = 0;  // those whose score is defined
-  std::string coverage;
-};
-
-Summary summarise(const Json& runs, const std::string& part, size_t targets) {
-  std::vector<double> values;
-  std::vector<int> scored;
-  for (const Json& run : runs) {
-    if (run[part].is_null()) continue;
-    values.push_back(run[part]);
-    scored.push_back(run[part + "_targets"]);
-  }
-  if (values.empty()) return {};
-  Summary summary{.runs = static_cast<int>(values.size()),
-                  .coverage = coverage(std::ranges::min(scored), std::ranges::max(scored), targets)};
-  double sum = 0, squares = 0;
-  for (const double value : values) sum += value;
-  for (const double value : values) squares += std::pow(value - sum / summary.runs, 2);
-  summary.mean = sum / summary.runs;
-  if (summary.runs > 1) summary.deviation = std::sqrt(squares / (summary.runs - 1));
-  return summary;
-}
-
-std::string describe(const Summary& summary, int runs) {
-  std::string text = figure(summary.mean);
-  if (summary.deviation) text += " ± " + figure(summary.deviation);
-  if (summary.mean && runs > 1)
-    text += summary.runs == runs ? fmt::format(" ({} seeds)", runs)
-                                 : fmt::format(" ({} of {} seeds)", summary.runs, runs);
-  return text + summary.coverage;
-}
-
 }  // namespace
 
-Experiment::Experiment(RunSettings& settings)
-    : settings_(settings),
-      folder_(settings),
+Experiment::Experiment(const Command& command, RunSettings& settings, Processes* processes,
+                       const Checkpoint* start)
+    : processes_(processes),
+      settings_(shared_among(processes, command, settings)),
+      folder_(settings, is_own(processes, 0)),
       backend_(settings.device.open()),
       dataset_(read_and_report(settings)),
-      metric_(resolve(settings, dataset_)) {
+      metric_(resolve(settings, dataset_, start)) {
   folder_.spare(dataset_.files);
   if (settings.profile) backend_ = std::make_unique<ProfiledBackend>(std::move(backend_));
+  if (processes) require_one_run(*processes, command, dataset_, start);
   folder_.create();
 }
 
@@ -121,40 +109,33 @@ const Split& Experiment::split(int64_t seed) {
   return *split_;
 }
 
-Training Experiment::train(const std::string& label, const TrainingJob& job, const Split& split) {
+Training Experiment::train(const std::string& label, const TrainingJob& job, const Split& split,
+                           bool announced) {
   // This refuses a graph that is too large before it is encoded.
   naming_file(settings_.data.path,
               [&] { return batch_limits(job.model, dataset_.graphs, {job.schedule.batch_size, true}); });
   add_encodings(dataset_.graphs, dataset_.level, job.model.architecture, settings_.device.encoding_options(),
                 encodings_);
-  Training training{std::make_unique<Trainer>(*backend_, dataset_, encodings_, split, job)};
-  Progress progress(label, training.trainer->total_steps(), examples_of(dataset_));
-  while (!training.trainer->finished()) {
-    const Epoch epoch = training.trainer->train_epoch([&](int examples) { progress.step(examples); });
-    training.history.push_back({epoch, progress.seconds()});
-    progress.set_detail(fmt::format("; epoch {}: loss {}, valid {} {}", epoch.number, figure(epoch.loss),
-                                    to_string(metric_), figure(epoch.valid.metrics.at(metric_).value)));
-  }
-  if (const int64_t extra = training.trainer->extra_updates(); extra > 0)
-    note(fmt::format("{}: batches larger than planned were taken in parts, at {}", label,
-                     counted(extra, "more update")));
-  training.graphs_per_second = static_cast<double>(progress.examples()) / progress.seconds();
-  return training;
+  return run_training({*backend_, dataset_, encodings_, processes_}, label, job, split, announced);
 }
 
 Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Json config) {
   const auto seed = static_cast<int64_t>(job.step.seed);
   const std::string label = fmt::format("seed {}", seed);
-  const auto [trainer, history, rate] = train(label, job, split);
+  const auto [trainer, history, rate, probe_chunk, expected_seconds, starting_score] =
+      train(label, job, split, true);
   const Epoch& best = trainer->best_epoch();
   const Scores test = [&, &trained = *trainer] {
     Progress progress(label + ", test", std::ssize(split.test), examples_of(dataset_));
     return trained.test([&](int examples) { progress.step(examples, examples); });
   }();
+  const Sharpness sharpness = trainer->sharpness();
+  const Passes passes = trainer->runner().optimizer().passes_taken();
   sampling_seconds_ += trainer->runner().sampling_seconds();
   const Score valid_score = best.valid.metrics.at(metric_), test_score = test.metrics.at(metric_);
 
   set_model(config, job.model);
+  config["probe_chunk"] = probe_chunk;
   if (seed != settings_.seed) config.update({{"seed", seed}, {"repeat", 1}});
   folder_.write_seed(seed, {trainer->checkpoint(), config, metric_, history, dataset_, split});
 
@@ -188,10 +169,18 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
                                  {"skipped_steps", skipped_steps},
                                  {"train_seconds", history.back().seconds},
                                  {"graphs_per_second", rate},
-                                 {"device_bytes", trainer->runner().planned_bytes()}});
+                                 {"device_bytes", trainer->runner().planned_bytes()},
+                                 {"sharpness", sharpness.rise},
+                                 {"sharpness_error", sharpness.standard_error},
+                                 {"trained_parameters", trainer->runner().optimizer().trained_count()},
+                                 {"forward_passes", static_cast<int64_t>(passes.forward)},
+                                 {"backward_passes", static_cast<int64_t>(passes.backward)},
+                                 {"expected_seconds", json_of(expected_seconds)},
+                                 {"starting_valid", json_of(starting_score)}});
 }
 
 void Experiment::finish(const std::string& model) {
+  if (!is_own(processes_, 0)) return;
   const size_t targets = dataset_.targets.size();
   const Summary valid = summarise(runs_, "valid", targets), test = summarise(runs_, "test", targets);
   const std::string architecture = runs_[0]["arch"];
@@ -207,6 +196,9 @@ void Experiment::finish(const std::string& model) {
               {"test", json_of(test.mean)},
               {"valid_deviation", json_of(valid.deviation)},
               {"test_deviation", json_of(test.deviation)},
+              {"sharpness", json_of(summarise(runs_, "sharpness").mean)},
+              {"optimizer", settings_.optimizer.method},
+              {"processes", processes_ ? processes_->count() : 1},
               {"seconds", seconds},
               {"task", settings_.data.task},
               {"targets", settings_.data.targets},

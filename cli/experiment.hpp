@@ -4,21 +4,17 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/console.hpp"
-#include "cli/run_folder.hpp"
 #include "cli/run_settings.hpp"
+#include "cli/training.hpp"
 
 namespace graft::cli {
 
-struct Training {
-  std::unique_ptr<Trainer> trainer;
-  std::vector<EpochRecord> history;
-  double graphs_per_second = 0;
-};
-
 class Experiment {
  public:
-  // Leaves the settings resolved.
-  explicit Experiment(RunSettings& settings);
+  // Leaves the settings resolved. Of several processes, only the first writes files and results. `start` is
+  // the checkpoint of --init.
+  Experiment(const Command& command, RunSettings& settings, Processes* processes,
+             const Checkpoint* start = nullptr);
 
   RunFolder& folder() { return folder_; }
   const Dataset& dataset() const { return dataset_; }
@@ -26,7 +22,8 @@ class Experiment {
 
   // Valid until the next call.
   const Split& split(int64_t seed);
-  Training train(const std::string& label, const TrainingJob& job, const Split& split);
+  Training train(const std::string& label, const TrainingJob& job, const Split& split,
+                 bool announced = false);
   // Trains a seed's model, tests it once and writes its files. Returns its entry in result.json.
   Json& train_and_keep(const TrainingJob& job, const Split& split, Json config);
   // Writes result.json, and prints the scores. `model` is the name that the genes were chosen by, if any.
@@ -34,6 +31,7 @@ class Experiment {
 
  private:
   Stopwatch watch_;
+  Processes* processes_;
   const RunSettings& settings_;
   RunFolder folder_;  // this and the device can refuse before the data is read
   std::unique_ptr<Backend> backend_;

@@ -3,17 +3,20 @@
 
 #include <cstdio>
 
+#include "cli/console.hpp"
+#include "cli/mpi.hpp"
+#include "cli/processes.hpp"
 #include "cli/subcommands.hpp"
-#include "data/input_error.hpp"
 #include "data/molecules.hpp"
 #include "kernels/cuda/cuda_backend.hpp"
 
 namespace {
 
 std::string version() {
-  return fmt::format("graft {}\nCUDA: {}\nRDKit: {}", GRAFT_VERSION,
+  return fmt::format("graft {}\nCUDA: {}\nRDKit: {}\nMPI: {}", GRAFT_VERSION,
                      graft::cuda_build().value_or("none, a CPU-only build"),
-                     graft::rdkit_version().value_or("none, so SMILES cannot be read"));
+                     graft::rdkit_version().value_or("none, so SMILES cannot be read"),
+                     graft::cli::mpi_build().value_or("none, so a run is one process"));
 }
 
 int fail(const char* reason, int status) {
@@ -32,11 +35,11 @@ int main(int argc, char** argv) {
     program.run(argc, argv);
     std::fflush(stdout);
     return std::ferror(stdout) == 0 ? 0 : fail("standard output could not be written", 1);
-  } catch (const graft::InputError& error) {
-    return fail(error.what(), 2);
+  } catch (const OtherProcessFailed& failure) {
+    return failure.status;
   } catch (const std::bad_alloc&) {
     return fail("out of memory", 1);
   } catch (const std::exception& error) {
-    return fail(error.what(), 1);
+    return fail(error.what(), exit_status_of(error));
   }
 }

@@ -77,8 +77,7 @@ PredictionReport predict_graphs(const PredictionRequest& request, const Checkpoi
 }
 
 void run_predict(PredictSettings& settings) {
-  const fs::path model = fs::is_directory(settings.model) ? fs::path(settings.model) / "model.safetensors"
-                                                          : fs::path(settings.model);
+  const fs::path model = checkpoint_path(settings.model);
   const Checkpoint checkpoint = load_checkpoint(model);
   if (fs::exists(settings.out) && fs::equivalent(settings.out, model))
     throw InputError("--out would replace the model");

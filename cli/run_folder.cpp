@@ -87,8 +87,15 @@ std::string json_text(const Json& value) {
 
 Json json_of(std::optional<double> value) { return value ? Json(*value) : Json(); }
 
-RunFolder::RunFolder(const RunSettings& settings)
-    : root_(settings.out), first_seed_(settings.seed), earlier_(run_files_in(root_)) {
+RunFolder::RunFolder(const RunSettings& settings, bool writes)
+    : root_(settings.out), first_seed_(settings.seed), writes_(writes) {
+  if (!writes) return;
+  earlier_ = run_files_in(root_);
+  for (const fs::path& file : earlier_) {
+    if (std::error_code absent; fs::equivalent(file, checkpoint_path(settings.init), absent))
+      throw InputError(fmt::format(
+          "{}: the run would replace the model that it starts from; give another --out", file.string()));
+  }
   spare(std::array<fs::path, 3>{settings.data.path, settings.data.edges, settings.data.split_file});
   for (int64_t seed = first_seed_ + 1; seed < first_seed_ + settings.repeat; ++seed) {
     if (const fs::path folder = seed_folder(root_, seed); fs::exists(folder / kResult))
@@ -111,6 +118,7 @@ void RunFolder::spare(std::span<const fs::path> data) const {
 }
 
 void RunFolder::create() const {
+  if (!writes_) return;
   std::error_code error;
   fs::create_directories(root_, error);
   if (error)
@@ -138,6 +146,7 @@ void RunFolder::replace_earlier_run() {
 }
 
 void RunFolder::write_seed(int64_t seed, const SeedOutput& output) {
+  if (!writes_) return;
   save_checkpoint(file(seed, kModel), output.checkpoint);
   write_file(file(seed, kConfig), json_text(output.config));
   write_file(file(seed, kHistory), history_text(output.metric, output.history));
@@ -146,7 +155,7 @@ void RunFolder::write_seed(int64_t seed, const SeedOutput& output) {
 }
 
 void RunFolder::write_trials(int64_t seed, const std::string& lines) const {
-  write_file(file(seed, kTrials), lines);
+  if (writes_) write_file(file(seed, kTrials), lines);
 }
 
 void RunFolder::write_result(const Json& result) const { write_file(root_ / kResult, json_text(result)); }

@@ -29,7 +29,8 @@ struct SeedOutput {
 class RunFolder {
  public:
   // Writes nothing yet. Throws InputError where the run would replace a file that it may not.
-  explicit RunFolder(const RunSettings& settings);
+  // Unless it `writes`, as in all processes but the first, it never looks at the folder.
+  RunFolder(const RunSettings& settings, bool writes);
   // Throws InputError where the run would replace one of these.
   void spare(std::span<const std::filesystem::path> data) const;
   // Throws InputError where the folder cannot be written.
@@ -48,6 +49,7 @@ class RunFolder {
 
   std::filesystem::path root_;
   int64_t first_seed_;
+  bool writes_;
   // An earlier run's files. While they stand, ours are written beside them under another name.
   std::vector<std::filesystem::path> earlier_;
 };

@@ -44,7 +44,9 @@ void resolve_objective(RunSettings& settings, const Dataset& dataset) {
   if (loss.empty()) loss = default_loss(task);
   if (task == Task::regression ? loss != "mse" && loss != "mae" : loss != name_of(task))
     refuse("--loss", loss);
+  settings.optimizer.check_for(task);
   const bool balances = dataset.balances_classes && task == Task::multiclass;
+  if (metric.empty() && settings.optimizer.options.goal && !balances) metric = settings.optimizer.objective;
   if (metric.empty())
     metric = name_of(balances ? Metric::balanced_accuracy : main_metric(from_name<LossKind>(loss)));
   if (!suits(from_name<Metric>(metric), task)) refuse("--metric", metric);
@@ -86,33 +88,29 @@ void RunSettings::declare(Command& command) {
   command.choice("--readout", readout, names_of(Readout{}),
                  "Of a graph: by default sum for regression, otherwise mean");
   command.number("--mask-hops", mask_hops, {0, kFarthest - 1}, "How far a node sees under attn=mask");
+  command.number("--top-k", top_k, {1, kMaxWidth},
+                 "A node's largest activations that reach Q, K and V (default: all)");
   command.number("--dropout", dropout, {0, 0.99}, "One rate, or three: attention,FFN,GNN");
   command.number("--feature-dropout", feature_dropout, {0, 0.99}, "The rate for the nodes' real features");
 
-  command.heading("Optimizer");
-  command.choice("--optimizer", method, {"adamw", "adam", "zo", "szo"}, "zo and szo use forward passes only");
+  command.heading("Training");
   command.choice("--loss", loss, names_of(LossKind{}), "Default: the task's; mse for regression");
   command.choice("--class-weights", class_weights, {"none", "balanced"},
                  "multiclass: in the loss (default: the data's custom)");
   command.choice("--metric", metric, names_of(Metric{}),
                  "The score that chooses the epoch (default: the task's)");
-  command.number("--lr", schedule.learning_rate, {0, 1e38}, "The peak learning rate");
-  command.number("--warmup", schedule.warmup, {0, 1}, "The share of the steps over which it rises");
-  command.number("--weight-decay", optimizer.weight_decay, {0, 1e3}, "AdamW's");
-  command.number("--queries", optimizer.queries, {1, 1e6}, "zo, szo: directions in one estimate");
-  command.number("--probe-size", schedule.probe_size, {1e-7, 1e3}, "zo, szo: the length of a probe");
-  command.number("--probe-chunk", optimizer.probe_chunk, {2, 1024},
-                 "zo, szo: probes evaluated together; even (default: by device)");
-  command.number("--radius", optimizer.radius, {0, 1e3}, "szo: the length of the ascent");
   command.number("--batch-size", schedule.batch_size, {1, 1 << 20}, "Graphs or neighbourhoods in a step");
   command.number("--steps", schedule.steps, {1, 4e9}, "In place of --epochs");
+
+  command.heading("Optimizer");
+  optimizer.declare(command, schedule);
+  command.heading("Training");
 }
 
 void RunSettings::complete(Command& command, const char* section) {
   if (command.given("--epochs") && command.given("--steps"))
     throw InputError("give --epochs or --steps, not both");
-  std::vector<std::string> typed{"--queries", "--probe-size", "--probe-chunk", "--radius"};
-  std::erase_if(typed, [&](const std::string& flag) { return !command.given(flag); });
+  optimizer.remember_typed(command);
   if (!config.empty()) load_config(command, *this, section);
 
   split.complete();
@@ -125,12 +123,7 @@ void RunSettings::complete(Command& command, const char* section) {
   if (full_batch && !command.given("--epochs")) schedule.epochs *= kFullBatchEpochFactor;
   if (dropout.size() == 1) dropout.resize(3, dropout[0]);
   if (dropout.size() != 3) throw InputError("--dropout takes one rate, or three: attention,FFN,GNN");
-  if (method == "adam") method = "adamw";
-  optimizer.method = from_name<Method>(method);
-  for (const std::string& flag : typed) {
-    if (optimizer.backpropagates() || (flag == "--radius" && optimizer.method != Method::szo))
-      note(fmt::format("{} has no effect with --optimizer {}", flag, method));
-  }
+  optimizer.complete(schedule, from_name<Precision>(device.precision) == Precision::fp16);
 }
 
 void RunSettings::resolve(const Dataset& dataset) {
@@ -140,14 +133,16 @@ void RunSettings::resolve(const Dataset& dataset) {
   resolve_objective(*this, dataset);
   if (feature_dropout > 0 && dataset.graphs.schema().node_dense == 0)
     note("--feature-dropout has no effect without real features");
-  optimizer.probe_chunk = device.probe_chunk(optimizer.probe_chunk);
+  optimizer.options.probe_chunk = device.probe_chunk(optimizer.options.probe_chunk);
+  if (!init.empty()) init = std::filesystem::absolute(init).lexically_normal();
 }
 
 ModelConfig RunSettings::sized(const Architecture& architecture, bool plain) const {
   ModelConfig model{.architecture = architecture,
                     .size = size_of(architecture.scale()),
                     .mask_hops = mask_hops,
-                    .plain = plain};
+                    .plain = plain,
+                    .top_k = top_k};
   for (const SizeOption& option : kSizeOptions) {
     if (size.*option.member > 0) model.size.*option.member = size.*option.member;
   }
@@ -162,7 +157,7 @@ TrainingJob RunSettings::job(const Architecture& architecture, int64_t run_seed,
   return {model,
           {.loss = from_name<LossKind>(loss),
            .dropout = {dropout[0], dropout[1], dropout[2], feature_dropout},
-           .optimizer = optimizer,
+           .optimizer = optimizer.options,
            .seed = static_cast<uint64_t>(run_seed),
            .precision = from_name<Precision>(device.precision)},
           schedule,

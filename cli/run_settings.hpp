@@ -3,6 +3,7 @@
 
 #include "cli/data_settings.hpp"
 #include "cli/device.hpp"
+#include "cli/optimizer_settings.hpp"
 #include "cli/split_settings.hpp"
 #include "engine/trainer.hpp"
 
@@ -27,6 +28,7 @@ struct RunSettings {
   DataSettings data;
   DeviceSettings device;
   std::string out, config;
+  std::string init;  // train's
   bool overwrite = false;
   bool profile = false;
   SplitSettings split;
@@ -38,11 +40,11 @@ struct RunSettings {
   bool full_batch = false;
   Sampling sampling{0, 0};  // 0 is not set
   int mask_hops = ModelConfig{}.mask_hops;
+  int top_k = 0;
   std::vector<double> dropout{0.1};
   double feature_dropout = 0;
   std::string loss, metric, class_weights;
-  std::string method = "adamw";
-  OptimizerOptions optimizer{.probe_chunk = 0};
+  OptimizerSettings optimizer;
   Schedule schedule{.epochs = kDefaultEpochs};
 };
 

@@ -109,11 +109,11 @@ Json final_config(const Command& command, const SearchSettings& settings, int64_
   return config;
 }
 
-void search(Command& command, SearchSettings& settings) {
+void search(Command& command, SearchSettings& settings, Processes* processes) {
   settings.complete(command, "search");
   if (settings.full_batch && !command.given("--final-epochs")) settings.final_epochs *= kFullBatchEpochFactor;
   SearchSpace space = SearchSpace::paper().restricted_by(settings.space);
-  Experiment experiment(settings);
+  Experiment experiment(command, settings, processes);
   if (settings.device.kind == "cpu" && !names_gene(settings.space, Gene::scale)) {
     space = space.without(Gene::scale, static_cast<int>(Scale::large));
     note("on a CPU the search leaves out scale=large; --space scale=mini/small/middle/large puts it back");
@@ -152,7 +152,9 @@ void add_search(Program& program) {
   command.number("--epochs", settings->schedule.epochs, kEpochBounds, "For each sample");
   command.number("--final-epochs", settings->final_epochs, kEpochBounds, "For the winner");
   command.example("graft search assay.csv --target activity --out runs/assay");
-  command.on_run([&command, settings] { search(command, *settings); });
+  command.on_run([&command, settings] {
+    run_together([&](Processes* processes) { search(command, *settings, processes); });
+  });
 }
 
 }  // namespace graft::cli

@@ -1,6 +1,7 @@
 // graft train: one architecture, for one seed or several.
 #include "cli/config_file.hpp"
 #include "cli/experiment.hpp"
+#include "cli/starting_model.hpp"
 #include "cli/subcommands.hpp"
 #include "engine/named_models.hpp"
 
@@ -9,23 +10,32 @@ namespace {
 
 struct TrainSettings : RunSettings {
   NamedModel chosen(bool has_edge_features) const {
-    const NamedModel base = model.empty() ? NamedModel{} : named_model(model, has_edge_features);
+    const NamedModel unnamed =
+        start ? NamedModel{start->config.architecture, start->config.plain} : NamedModel{};
+    const NamedModel base = model.empty() ? unnamed : named_model(model, has_edge_features);
     return {parse_architecture(architecture, base.architecture), base.plain};
   }
 
   std::string architecture, model;
+  std::optional<Checkpoint> start;
 };
 
-void train(Command& command, TrainSettings& settings) {
+void train(Command& command, TrainSettings& settings, Processes* processes) {
   settings.complete(command);
+  const Checkpoint* start = nullptr;
+  if (!settings.init.empty()) {
+    start = &settings.start.emplace(load_checkpoint(checkpoint_path(settings.init)));
+    adopt_model(command, *start, settings.chosen(!start->config.schema.edge_vocab.empty()), settings);
+  }
   const NamedModel early = settings.chosen(true);
   settings.sized(early.architecture, early.plain);  // refuses bad sizes before the data is read
-  Experiment experiment(settings);
+  Experiment experiment(command, settings, processes, start);
   const auto [architecture, plain] =
       settings.chosen(!experiment.dataset().graphs.schema().edge_vocab.empty());
   for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
-    experiment.train_and_keep(settings.job(architecture, seed, plain), experiment.split(seed),
-                              config_of(command));
+    TrainingJob job = settings.job(architecture, seed, plain);
+    job.start = start;
+    experiment.train_and_keep(job, experiment.split(seed), config_of(command));
   }
   experiment.finish(settings.model);
 }
@@ -42,8 +52,11 @@ void add_train(Program& program) {
   command.text("--arch", settings->architecture,
                "Genes; those left out are the model's, or " + to_string(Architecture{}));
   command.choice("--model", settings->model, model_names(), "A published model, or a plain GNN");
+  command.text("--init", settings->init, "A run's folder or its model.safetensors, to fine-tune");
   command.example("graft train assay.csv --target activity --arch gnn=gat,pe=le+dc --out runs/assay");
-  command.on_run([&command, settings] { train(command, *settings); });
+  command.on_run([&command, settings] {
+    run_together([&](Processes* processes) { train(command, *settings, processes); });
+  });
 }
 
 }  // namespace graft::cli

@@ -15,7 +15,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kLatestFormat = 2;
+constexpr int kLatestFormat = 3;
 constexpr const char* kMetadataKey = "graft";
 
 json describe(const std::vector<Category>& categories) {
@@ -96,9 +96,10 @@ json describe(const Checkpoint& checkpoint) {
             {"targets", targets},
             {"smiles_column", smiles_column}};
   if (config.plain || level != Level::graph || config.schema != molecule_schema() || features.directed ||
-      !features.node_categories.empty()) {
+      !features.node_categories.empty() || config.top_k > 0) {
     text.update(second_format(checkpoint));
   }
+  if (config.top_k > 0) text.update({{"format_version", 3}, {"top_k", config.top_k}});
   return text;
 }
 
@@ -132,6 +133,7 @@ Checkpoint described_by(const json& text) {
   checkpoint.labels = labels;
   checkpoint.smiles_column = text.at("smiles_column");
   if (version >= 2) read_second_format(text, checkpoint);
+  if (version >= 3) config.top_k = text.at("top_k");
   if (!suits(checkpoint.config.readout, checkpoint.level))
     throw InputError("its readout does not suit its level");
   return checkpoint;
@@ -143,6 +145,10 @@ void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkp
   write_safetensors(
       path, parameters_of(checkpoint.config), checkpoint.weights,
       {{kMetadataKey, describe(checkpoint).dump(-1, ' ', false, json::error_handler_t::replace)}});
+}
+
+std::filesystem::path checkpoint_path(const std::filesystem::path& model) {
+  return std::filesystem::is_directory(model) ? model / "model.safetensors" : model;
 }
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {

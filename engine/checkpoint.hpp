@@ -19,6 +19,8 @@ struct Checkpoint {
 
 // The bytes depend on the checkpoint alone, and are in the earliest format that can hold it.
 void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint);
+// A run's folder stands for its checkpoint.
+std::filesystem::path checkpoint_path(const std::filesystem::path& model);
 // Throws InputError for a file that is damaged, is not graft's, or is from a later format.
 Checkpoint load_checkpoint(const std::filesystem::path& path);
 

@@ -25,7 +25,7 @@ Workload workload_of(const ModelConfig& config, const PassLimits& limits, const 
           .head_width = size.head_width,
           .edge_table_rows = std::reduce(schema.edge_vocab.begin(), schema.edge_vocab.end()),
           .gine_width = config.architecture.gnn() == Gnn::gine ? size.width : 0,
-          .parameters = parameters.size()};
+          .parameters = limits.backward || limits.layerwise ? parameters.size() : 0};
 }
 
 }  // namespace
@@ -38,24 +38,55 @@ Model::Layers::Layers(Planner& planner)
       head(planner) {}
 
 Model::Model(const ModelConfig& config, const DropoutRates& dropout, const PassLimits& limits,
-             MemoryPlan& memory) {
+             MemoryPlan& memory)
+    : width_(config.size.width) {
   check(config);
   Planner planner(config, dropout, limits, parameters_, memory);
   layers_ = std::make_unique<Layers>(planner);
-  output_gradient_ = planner.gradient("outputs", int64_t{layers_->head.row_capacity()} * config.outputs);
+  output_gradient_ =
+      planner.gradient_in_layer("outputs", int64_t{layers_->head.row_capacity()} * config.outputs);
   state_gradient_ = planner.gradient("state", planner.node_matrix(config.size.width));
+  if (limits.resumes) {
+    held_state_ = planner.single("held state", planner.node_matrix(width_));
+    held_other_ = planner.single("held other", planner.node_matrix(width_));
+  }
+  drawn_sites_ = planner.drawn_sites();
   workload_ = workload_of(config, limits, parameters_);
 }
 
-Input Model::forward(const Pass& pass) {
+BlockStack::Carried Model::start(const Pass& pass) {
   Input first = layers_->input.forward(pass);
   if (layers_->before) first = layers_->before->forward(pass, first, first);
-  return layers_->head.forward(pass, layers_->stack.forward(pass, first));
+  return layers_->stack.start(first);
+}
+
+Input Model::forward(const Pass& pass) {
+  BlockStack& stack = layers_->stack;
+  const BlockStack::Carried last = pass.first_stage == 0
+                                       ? stack.forward(pass, start(pass), 0, stack.depth())
+                                       : stack.forward(pass, held_, pass.first_stage - 1, stack.depth());
+  return layers_->head.forward(pass, stack.result(last));
+}
+
+void Model::hold(const Pass& pass, int stage) {
+  const auto copy = [&](Input from, const Buffer<float>& to) {
+    if (from)
+      pass.backend.blend({.rows = pass.nodes(), .width = width_, .first = from, .output = {to.data()}});
+    return Input{from ? to.data() : nullptr};
+  };
+  const auto [state, other] = layers_->stack.forward(pass, start(pass), 0, stage - 1);
+  held_ = {copy(state, held_state_), copy(other, held_other_)};
+}
+
+void Model::draw_dropout(const Pass& pass) const {
+  for (const DropoutSite& site : drawn_sites_)
+    pass.backend.draw_dropout({pass.nodes(), site.width, pass.dropout(site)});
 }
 
 void Model::backward(const Pass& pass) const {
   float* gradient = state_gradient_.data();
   layers_->head.backward(pass, output_gradient(), gradient);
+  if (pass.jitter) return;
   layers_->stack.backward(pass, gradient);
   if (layers_->before) layers_->before->backward(pass, gradient, gradient);
   layers_->input.backward(pass, gradient);

@@ -33,6 +33,9 @@ void check(const ModelConfig& config) {
   within("the head width", size.head_width, 1, kMaxHeadWidth);
   within("the number of heads", size.heads, 1, kMaxWidth / size.head_width);
   within("the FFN width", size.ffn_width, 1, kMaxWidth);
+  if (config.top_k != 0) within("top-K, which counts a node's activations,", config.top_k, 1, size.width);
+  if (config.top_k != 0 && config.plain)
+    throw InputError("top-K comes before attention, and a plain GNN has none");
   within("the number of outputs", config.outputs, 1, kMaxWidth);
   within("the mask's hops", config.mask_hops, 0, kFarthest - 1);
   within("the number of real-valued features", config.schema.node_dense, config.schema.sparse ? 1 : 0,

@@ -41,6 +41,7 @@ struct ModelConfig {
   int outputs = 1;
   bool plain = false;  // each block is the GNN alone
   Sampling sampling;   // under Readout::root
+  int top_k = 0;       // activations of a node that reach Q, K and V; 0 for all
 
   bool has_degrees() const { return architecture.has(Gene::pe, "dc"); }
   bool has_attention_term(std::string_view term) const { return architecture.has(Gene::attn, term); }

@@ -9,7 +9,7 @@
 #include "data/split.hpp"
 #include "engine/metrics.hpp"
 #include "engine/model_config.hpp"
-#include "engine/optimizer.hpp"
+#include "engine/optimizers/options.hpp"
 
 namespace graft {
 
@@ -27,7 +27,12 @@ inline std::vector<std::string> names_of(Metric) {
 }
 inline std::vector<std::string> names_of(Readout) { return {"mean", "sum", "node", "root"}; }
 inline std::vector<std::string> names_of(LossKind) { return {"binary", "multiclass", "mse", "mae"}; }
-inline std::vector<std::string> names_of(Method) { return {"adamw", "zo", "szo"}; }
+inline std::vector<std::string> names_of(Method) {
+  return {"adamw", "zo", "szo", "jitter", "sgd", "sam", "looksam", "aesam", "rst", "graphsam"};
+}
+inline std::vector<std::string> names_of(Update) { return {"adamw", "sgd"}; }
+inline std::vector<std::string> names_of(Estimator) { return {"rge", "cge"}; }
+inline std::vector<std::string> names_of(Goal) { return {"roc_auc", "accuracy"}; }
 inline std::vector<std::string> names_of(Precision) { return {"fp32", "fp16"}; }
 
 template <typename Enum>

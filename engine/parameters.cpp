@@ -29,7 +29,7 @@ Start Start::glorot(int inputs, int outputs) { return {Kind::uniform, std::sqrt(
 Parameter ParameterLayout::add(std::string name, std::vector<int64_t> shape, Start start) {
   const int64_t offset = size(),
                 count = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
-  tensors_.push_back({std::move(name), std::move(shape), offset, count, start});
+  tensors_.push_back({std::move(name), std::move(shape), offset, count, start, false, stage_});
   return {offset};
 }
 
@@ -37,6 +37,11 @@ Parameter ParameterLayout::add_transposed(std::string name, int64_t rows, int64_
   const Parameter parameter = add(std::move(name), {rows, columns}, start);
   tensors_.back().transposed = true;
   return parameter;
+}
+
+void ParameterLayout::mark_layerwise(Parameter first) {
+  for (auto tensor = tensors_.rbegin(); tensor != tensors_.rend() && tensor->offset >= first.offset; ++tensor)
+    tensor->layerwise = true;
 }
 
 std::vector<float> ParameterLayout::initial_weights(uint64_t seed) const {

@@ -34,10 +34,16 @@ class ParameterLayout {
     int64_t size = 0;
     Start start;
     bool transposed = false;  // the buffer holds this matrix column by column
+    int stage = 0;            // of the model: the first that reads it
+    bool layerwise = false;   // its gradient follows in closed form from that of its layer's result
   };
 
   Parameter add(std::string name, std::vector<int64_t> shape, Start start);
   Parameter add_transposed(std::string name, int64_t rows, int64_t columns, Start start);
+  // For the tensors that are added from now on.
+  void set_stage(int stage) { stage_ = stage; }
+  // For this tensor and all that have been added since.
+  void mark_layerwise(Parameter first);
 
   const std::vector<Tensor>& tensors() const { return tensors_; }
   int64_t size() const { return tensors_.empty() ? 0 : tensors_.back().offset + tensors_.back().size; }
@@ -45,6 +51,7 @@ class ParameterLayout {
 
  private:
   std::vector<Tensor> tensors_;
+  int stage_ = 0;
 };
 
 }  // namespace graft

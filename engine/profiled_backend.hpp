@@ -50,6 +50,7 @@ class ProfiledBackend final : public Backend {
   void finish_backward(const Finish& op, const EpilogueGradients& gradients) override {
     timed("finish_backward", &Backend::finish_backward, op, gradients);
   }
+  void draw_dropout(const DropoutDraws& op) override { timed("draw_dropout", &Backend::draw_dropout, op); }
   void embed(const Embedding& op) override { timed("embed", &Backend::embed, op); }
   void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override {
     timed("embed_backward", &Backend::embed_backward, op, output_gradient, table_gradient);
@@ -65,6 +66,10 @@ class ProfiledBackend final : public Backend {
   void maximum(const Maximum& op) override { timed("maximum", &Backend::maximum, op); }
   void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override {
     timed("maximum_backward", &Backend::maximum_backward, op, gradients);
+  }
+  void keep_top(const TopK& op) override { timed("keep_top", &Backend::keep_top, op); }
+  void keep_top_backward(const TopK& op, const float* output_gradient, float* input_gradient) override {
+    timed("keep_top_backward", &Backend::keep_top_backward, op, output_gradient, input_gradient);
   }
 
   void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) override {
@@ -94,12 +99,23 @@ class ProfiledBackend final : public Backend {
   }
 
   void loss(const Loss& op) override { timed("loss", &Backend::loss, op); }
+  void shortfall(const Loss& op, Goal goal) override { timed("shortfall", &Backend::shortfall, op, goal); }
   void perturb(const Perturbation& op) override { timed("perturb", &Backend::perturb, op); }
   void estimate_gradient(const GradientEstimate& op) override {
     timed("estimate_gradient", &Backend::estimate_gradient, op);
   }
-  void ascend(const Ascent& op) override { timed("ascend", &Backend::ascend, op); }
+  void share_by_graph(const GraphShares& op) override {
+    timed("share_by_graph", &Backend::share_by_graph, op);
+  }
+  void jitter(const Jitter& op) override { timed("jitter", &Backend::jitter, op); }
+  void estimate_jitter(const JitterEstimate& op) override {
+    timed("estimate_jitter", &Backend::estimate_jitter, op);
+  }
+  void combine(const Combination& op) override {
+    timed(op.formula == Formula::ascent ? "ascend" : "combine", &Backend::combine, op);
+  }
   void adamw(const AdamW& op) override { timed("adamw", &Backend::adamw, op); }
+  void sgd(const Sgd& op) override { timed("sgd", &Backend::sgd, op); }
 
  private:
   static std::string widths(const Linear& op);

@@ -3,6 +3,18 @@
 #include <utility>
 
 namespace graft {
+namespace {
+
+PassLimits passes_for(const BatchLimits& batch, const std::optional<StepOptions>& training) {
+  if (!training) return {batch};
+  const OptimizerOptions& optimizer = training->optimizer;
+  const bool probes = !optimizer.backpropagates(), jitters = optimizer.method == Method::jitter;
+  const bool leaves_out =
+      jitters || optimizer.uses(Estimator::cge) || !optimizer.active.empty() || !optimizer.frozen.empty();
+  return {batch, optimizer.replicas(), !probes, jitters, probes, probes && leaves_out};
+}
+
+}  // namespace
 
 Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
                const std::optional<StepOptions>& training)
@@ -11,28 +23,18 @@ Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& exam
       graphs_(*examples.graphs),
       options_(training.value_or(StepOptions{})),
       batch_(config, examples, batch_size, memory_),
-      model_(
-          config, options_.dropout,
-          {batch_.limits(), options_.optimizer.replicas(), training && options_.optimizer.backpropagates()},
-          memory_),
+      model_(config, options_.dropout, passes_for(batch_.limits(), training), memory_),
+      objective_(backend, config_, options_, batch_, model_, memory_),
       weights_(memory_.add<float>(parameters().size())),
-      state_(memory_.add<StepState>(1)),
-      loss_(memory_.add<double>(1)),
-      loss_total_(memory_.add<double>(1)) {
-  if (training) optimizer_.emplace(options_.optimizer, parameters().size(), options_.seed, memory_);
-  const bool scales = options_.precision == Precision::fp16 && options_.optimizer.backpropagates();
-  if (scales) scale_ = memory_.add<LossScale>(1);
-  const std::span<const float> class_weights = options_.class_weights;
-  if (!class_weights.empty()) class_weights_ = memory_.add<float>(std::ssize(class_weights));
+      nearby_losses_(memory_.add<double>(3)) {
+  if (training)
+    optimizer_.emplace(options_.optimizer, parameters(), batch_.limits().graphs, options_.seed, memory_);
   Workload workload = model_.workload();
   workload.precision = options_.precision;
   workload.upload_bytes = batch_.upload_bytes() + sizeof(StepState);
   memory_.commit(backend, workload);
   batch_.upload_dataset(backend);
-  backend.zero(loss_total_.data(), sizeof(double));
-  if (const LossScale first; scales) backend.upload(scale_.data(), &first, sizeof first);
-  if (!class_weights.empty())
-    backend.upload(class_weights_.data(), class_weights.data(), class_weights.size_bytes());
+  objective_.reset();
   if (optimizer_) optimizer_->reset(backend);
 }
 
@@ -48,91 +50,73 @@ std::vector<float> Runner::download(const float* values, int64_t count) const {
   return host;
 }
 
-Pass Runner::training_pass(Input weights, int replicas, float* gradients) const {
-  return {backend_,  batch_.view(), weights,       replicas,
-          gradients, state_.data(), options_.seed, options_.precision};
-}
-
-void Runner::forward_to_loss(const Pass& pass, double* losses) {
-  backend_.loss({.rows = pass.batch.label_rows,
-                 .replicas = pass.replicas,
-                 .width = config_.outputs,
-                 .kind = options_.loss,
-                 .output = model_.forward(pass),
-                 .labels = pass.batch.labels,
-                 .losses = losses,
-                 .total = loss_total_.data(),
-                 .gradient = pass.gradients != nullptr ? model_.output_gradient() : nullptr,
-                 .scale = scale_.data(),
-                 .class_weights = class_weights_.data()});
-}
-
-void Runner::backpropagate(const float* weights, float* gradient) {
-  const Pass pass = training_pass({weights}, 1, gradient);
-  forward_to_loss(pass, loss_.data());
-  backend_.zero(gradient, parameters().size() * sizeof(float));
-  backend_.defer_sums([&] { model_.backward(pass); });
-}
-
-void Runner::evaluate(Input weights, int replicas, double* losses) {
-  forward_to_loss(training_pass(weights, replicas, nullptr), losses);
-}
-
-void Runner::replay(Recordings& recordings, void (Runner::*work)()) {
-  std::function<void()>& recording = recordings[batch_.view().graphs.nodes.capacity];
-  if (!recording) {
-    recording = backend_.record([this, work] {
-      batch_.assemble(backend_);
-      (this->*work)();
-    });
-  }
-  recording();
-}
-
-void Runner::take_step() {
-  optimizer_.value().step(backend_, *this, state_.data(), weights_.data(), scale_.data());
-}
-
-int Runner::step(std::span<const int> examples, const StepState& state) {
+int Runner::select_for_step(std::span<const int> examples, const StepState& state) {
   const int count =
       batch_.select(backend_, examples,
                     options_.redraw ? std::optional(Batch::Draw{options_.seed, state.step}) : std::nullopt);
-  backend_.upload(state_.data(), &state, sizeof state);
-  replay(recorded_steps_, &Runner::take_step);
+  backend_.upload(objective_.state(), &state, sizeof state);
+  return count;
+}
+
+int Runner::step(std::span<const int> examples, const StepState& state, const StepPlace& place) {
+  const int count = select_for_step(examples, state);
+  optimizer_.value().step(objective_, weights_.data(), state.step, place);
   ++steps_in_total_;
   return count;
 }
 
+Runner::Rehearsal Runner::rehearse(std::span<const int> examples, const StepState& state) {
+  Rehearsal rehearsal{select_for_step(examples, state)};
+  rehearsal.step_seconds = optimizer().rehearse(objective_, weights_.data());
+  rehearsal.forward_seconds = objective_.recordings().time([&] { objective_.outputs(weights_.data()); });
+  backend_.zero(objective_.total(), sizeof(double));
+  return rehearsal;
+}
+
+std::array<double, 3> Runner::losses_around(std::span<const int> examples, float deviation, uint32_t draw) {
+  batch_.select(backend_, examples, std::nullopt);
+  const StepState state{.step = draw, .probe_size = deviation};
+  backend_.upload(objective_.state(), &state, sizeof state);
+  batch_.assemble(backend_);
+  objective_.plain_loss(weights_.data(), nearby_losses_.data());
+  float* moved = optimizer().gradient();
+  for (const int probe : {0, 1}) {
+    backend_.perturb(
+        {parameters().size(), 1, probe, {0, kSharpnessSite, objective_.state()}, weights_.data(), {moved}});
+    objective_.plain_loss(moved, nearby_losses_.data() + 1 + probe);
+  }
+  std::array<double, 3> losses{};
+  backend_.download(losses.data(), nearby_losses_.data(), sizeof losses);
+  return losses;
+}
+
 LossScale Runner::loss_scale() const {
   LossScale scale{1, 1};
-  if (scale_.data() != nullptr) backend_.download(&scale, scale_.data(), sizeof scale);
+  if (objective_.scale() != nullptr) backend_.download(&scale, objective_.scale(), sizeof scale);
   return scale;
 }
 
 std::vector<float> Runner::gradient() const {
-  std::vector<float> gradient = download(optimizer_.value().gradient(), parameters().size());
+  std::vector<float> gradient = download(optimizer().gradient(), parameters().size());
   const float factor = loss_scale().last_factor;
   for (float& value : gradient) value /= factor;
   return gradient;
 }
 
-void Runner::take_outputs() {
-  outputs_ = model_.forward(
-      {backend_, batch_.view(), {weights_.data()}, 1, nullptr, nullptr, 0, options_.precision});
-}
-
 int Runner::forward(std::span<const int> examples) {
   const int count = batch_.select(backend_, examples, std::nullopt);
-  replay(recorded_forwards_, &Runner::take_outputs);
+  objective_.recordings().replay(this, 0, [&] {
+    batch_.assemble(backend_);
+    outputs_ = objective_.outputs(weights_.data());
+  });
   return count;
 }
 
 double Runner::take_mean_loss() {
   double total = 0;
-  backend_.download(&total, loss_total_.data(), sizeof total);
-  backend_.zero(loss_total_.data(), sizeof total);
-  return total /
-         static_cast<double>(std::exchange(steps_in_total_, 0) * options_.optimizer.losses_per_step());
+  backend_.download(&total, objective_.total(), sizeof total);
+  backend_.zero(objective_.total(), sizeof total);
+  return total / static_cast<double>(std::exchange(steps_in_total_, 0) * optimizer().reported_losses());
 }
 
 std::vector<float> Runner::outputs(std::span<const int> examples) {

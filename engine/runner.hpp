@@ -2,25 +2,14 @@
 // memory is planned on construction. A backend serves only the runner that was last made on it.
 #pragma once
 
-#include <map>
+#include <array>
 #include <optional>
 
-#include "engine/model.hpp"
-#include "engine/optimizer.hpp"
+#include "engine/optimizers/optimizer.hpp"
 
 namespace graft {
 
-struct StepOptions {
-  LossKind loss = LossKind::binary;
-  DropoutRates dropout;
-  OptimizerOptions optimizer;
-  uint64_t seed = 0;
-  bool redraw = true;  // signs of eigenvectors and singular pairs, and neighbourhoods, at every step
-  Precision precision = Precision::fp32;  // of steps and of outputs alike
-  std::vector<float> class_weights;       // optional, for multiclass
-};
-
-class Runner : private Objective {
+class Runner {
  public:
   // Without `training` it can only give outputs. Throws DoesNotFit.
   Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
@@ -33,10 +22,11 @@ class Runner : private Objective {
   size_t planned_bytes() const { return memory_.committed_bytes(); }
   double sampling_seconds() const { return batch_.sampling_seconds(); }
 
-  // One optimizer step on as many of the first examples as a batch takes, whose count it returns. It does not
-  // wait for the device, and allocates there only to record the first step of each node capacity.
-  int step(std::span<const int> examples, const StepState& state);
-  // The mean of the losses that steps have evaluated since the last call.
+  // One optimizer step on as many of the first examples as a batch takes, whose count it returns. It
+  // allocates on the device only to record the first such step of each node capacity.
+  int step(std::span<const int> examples, const StepState& state, const StepPlace& place = {});
+  const Optimizer& optimizer() const { return optimizer_.value(); }
+  // The mean of the losses that steps have reported since the last call.
   double take_mean_loss();
   // What the last step followed.
   std::vector<float> gradient() const;
@@ -48,16 +38,19 @@ class Runner : private Objective {
   // [label rows, outputs] for any number of examples, without dropout.
   std::vector<float> outputs(std::span<const int> examples);
 
- private:
-  using Recordings = std::map<int, std::function<void()>>;  // by node capacity
+  // These two leave the weights and the optimizer's moments as they are, but spoil gradient().
+  struct Rehearsal {
+    int examples = 0;  // that the batch took
+    double step_seconds = 0, forward_seconds = 0;
+  };
+  // Predicts them from parts of a step. It comes before the first.
+  Rehearsal rehearse(std::span<const int> examples, const StepState& state);
+  // On one batch without dropout: the loss, and then the losses with normal noise added to every weight and
+  // taken from it. `draw` numbers the noise, which is the same in every run.
+  std::array<double, 3> losses_around(std::span<const int> examples, float deviation, uint32_t draw);
 
-  void backpropagate(const float* weights, float* gradient) override;
-  void evaluate(Input weights, int replicas, double* losses) override;
-  void forward_to_loss(const Pass& pass, double* losses);
-  void replay(Recordings& recordings, void (Runner::*work)());
-  void take_step();
-  void take_outputs();
-  Pass training_pass(Input weights, int replicas, float* gradients) const;
+ private:
+  int select_for_step(std::span<const int> examples, const StepState& state);
   std::vector<float> download(const float* values, int64_t count) const;
 
   Backend& backend_;
@@ -67,13 +60,11 @@ class Runner : private Objective {
   MemoryPlan memory_;
   Batch batch_;
   Model model_;
+  Objective objective_;
   std::optional<Optimizer> optimizer_;
-  Buffer<float> weights_, class_weights_;
-  Buffer<StepState> state_;
-  Buffer<LossScale> scale_;
-  Buffer<double> loss_, loss_total_;
+  Buffer<float> weights_;
+  Buffer<double> nearby_losses_;
   int64_t steps_in_total_ = 0;
-  Recordings recorded_steps_, recorded_forwards_;
   Input outputs_;
 };
 

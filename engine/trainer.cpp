@@ -5,15 +5,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/input_error.hpp"
 #include "data/random.hpp"
+#include "engine/fine_tuning.hpp"
 
 namespace graft {
 namespace {
 
 constexpr int kStepsPerLossCheck = 256;  // a check waits for the device
 constexpr size_t kScoredAtOnce = 4096;
-constexpr int64_t kMaxSteps = std::numeric_limits<uint32_t>::max();
 
 TrainingJob fitted_to(TrainingJob job, const Dataset& dataset, const Split& split, const LabelSpace& labels) {
   if (!suits(job.model.readout, dataset.level))
@@ -39,23 +38,18 @@ std::vector<float> labels_for_loss(const LabelSpace& space, const Dataset& datas
   return space.encode(labels);
 }
 
-int64_t count_steps(const Schedule& schedule, int64_t graphs) {
-  const int64_t per_epoch = (graphs + schedule.batch_size - 1) / schedule.batch_size;
-  const int64_t steps = schedule.steps > 0 ? schedule.steps : schedule.epochs * per_epoch;
-  if (steps > kMaxSteps)
-    throw InputError(fmt::format("a run can have {} steps at most, not {}", kMaxSteps, steps));
-  return steps;
+// A last layer that is kept needs the scales that it was trained under.
+LabelSpace labels_to_learn(const TrainingJob& job, const Dataset& dataset, const Split& split) {
+  LabelSpace labels = label_space(dataset, split.train);
+  if (!job.start || !predicts_the_same(*job.start, dataset)) return labels;
+  for (size_t target = 0; target < labels.scaling.size(); ++target) {
+    if (const TargetScaling kept = job.start->labels.scaling[target]; kept.scale != 0)
+      labels.scaling[target] = kept;
+  }
+  return labels;
 }
 
 }  // namespace
-
-double Schedule::rate_at(int64_t step, int64_t total_steps) const {
-  const double rise = warmup * static_cast<double>(total_steps),
-               fall = static_cast<double>(total_steps) - rise;
-  // A phase of no steps divides to infinity, and so drops out.
-  return learning_rate * std::min({1.0, static_cast<double>(step + 1) / rise,
-                                   static_cast<double>(total_steps - step) / fall});
-}
 
 Trainer::Trainer(Backend& backend, const Dataset& dataset, const NodeEncodings& encodings, const Split& split,
                  const TrainingJob& job)
@@ -63,15 +57,38 @@ Trainer::Trainer(Backend& backend, const Dataset& dataset, const NodeEncodings& 
       split_(split),
       full_batch_(Inference::is_full_batch(job.model, dataset.level)),
       trained_(full_batch_ ? std::vector{0} : labelled_among(split.train, dataset)),
-      labels_(label_space(dataset, split.train)),
+      labels_(labels_to_learn(job, dataset, split)),
       encoded_labels_(labels_for_loss(labels_, dataset, split, full_batch_)),
       job_(fitted_to(job, dataset, split, labels_)),
       runner_(backend, job_.model,
               {&dataset.graphs, &encodings, encoded_labels_, static_cast<int>(dataset.targets.size()),
                job.threads},
               {job.schedule.batch_size, true}, job_.step),
-      total_steps_(count_steps(job.schedule, std::ssize(trained_))) {
-  runner_.set_weights(runner_.parameters().initial_weights(job.step.seed));
+      total_steps_(job.schedule.total_steps(std::ssize(trained_))) {
+  const ParameterLayout& layout = runner_.parameters();
+  runner_.set_weights(
+      job.start ? starting_weights(*job.start, layout, predicts_the_same(*job.start, dataset), job.step.seed)
+                : layout.initial_weights(job.step.seed));
+}
+
+// Examples at even quantiles of their size.
+std::vector<int> Trainer::typical_batch() const {
+  std::vector<int> all = trained_, batch(std::min<size_t>(all.size(), job_.schedule.batch_size));
+  if (dataset_.level != Level::node)
+    std::ranges::stable_sort(all, {}, [&](int graph) { return dataset_.graphs[graph].nodes; });
+  for (size_t i = 0; i < batch.size(); ++i) batch[i] = all[(2 * i + 1) * all.size() / (2 * batch.size())];
+  Random(0, Purpose::batch_order).shuffle(batch);  // in case only its first part fits
+  return batch;
+}
+
+double Trainer::expected_seconds() {
+  const Schedule& schedule = job_.schedule;
+  const auto [examples, step_seconds, forward_seconds] =
+      runner_.rehearse(typical_batch(), {.probe_size = static_cast<float>(schedule.probe_size)});
+  const auto trained = static_cast<double>(trained_.size()),
+             scored = static_cast<double>(full_batch_ ? 1 : split_.valid.size());
+  const double epochs = static_cast<double>(total_steps_) / std::ceil(trained / schedule.batch_size);
+  return (epochs * trained * step_seconds + std::ceil(epochs) * scored * forward_seconds) / examples;
 }
 
 double Trainer::take_finite_loss() {
@@ -83,6 +100,8 @@ double Trainer::take_finite_loss() {
 
 Epoch Trainer::train_epoch(const std::function<void(int examples)>& on_step) {
   const Schedule& schedule = job_.schedule;
+  const auto probe_size = static_cast<float>(schedule.probe_size_at(epoch_, job_.step.optimizer));
+  const auto radius_share = static_cast<float>(schedule.radius_share_at(epoch_));
   std::vector<int> order = trained_;
   Random(job_.step.seed, Purpose::batch_order, ++epoch_).shuffle(order);
   Epoch epoch{.number = epoch_};
@@ -93,8 +112,10 @@ Epoch Trainer::train_epoch(const std::function<void(int examples)>& on_step) {
     left = left.subspan(batch.size());
     epoch.learning_rate = schedule.rate_at(step_, total_steps_);
     for (std::span<const int> rest = batch; !rest.empty();) {
-      rest = rest.subspan(runner_.step(rest, {updates_++, static_cast<float>(epoch.learning_rate),
-                                              static_cast<float>(schedule.probe_size)}));
+      const StepState state{updates_++, static_cast<float>(epoch.learning_rate), probe_size, radius_share};
+      const StepPlace place{rest.data() == order.data(),
+                            static_cast<double>(step_) / static_cast<double>(total_steps_)};
+      rest = rest.subspan(runner_.step(rest, state, place));
     }
     ++step_;
     on_step(static_cast<int>(full_batch_ ? split_.train.size() : batch.size()));
@@ -141,10 +162,21 @@ Scores Trainer::score_part(std::span<const int> examples, const std::function<vo
   return scorer.scores();
 }
 
-Scores Trainer::test(const std::function<void(int examples)>& on_scored) {
+void Trainer::return_to_best() {
   step_ = total_steps_;
   runner_.set_weights(best_weights_);
+}
+
+Scores Trainer::test(const std::function<void(int examples)>& on_scored) {
+  return_to_best();
   return score_part(split_.test, on_scored);
+}
+
+Sharpness Trainer::sharpness() {
+  constexpr int64_t kStepsPerDraw = 16, kFewestDraws = 4, kMostDraws = 256;
+  return_to_best();
+  const auto draws = static_cast<int>(std::clamp(total_steps_ / kStepsPerDraw, kFewestDraws, kMostDraws));
+  return measure_sharpness(runner_, trained_, job_.schedule.batch_size, draws, job_.step.optimizer.ranks);
 }
 
 }  // namespace graft

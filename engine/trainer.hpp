@@ -6,6 +6,8 @@
 #include "data/split.hpp"
 #include "engine/inference.hpp"
 #include "engine/metrics.hpp"
+#include "engine/schedule.hpp"
+#include "engine/sharpness.hpp"
 
 namespace graft {
 
@@ -14,25 +16,14 @@ class Diverged : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct Schedule {
-  int epochs = 1;
-  int64_t steps = 0;  // if set, in place of `epochs`
-  int batch_size = 32;
-  double learning_rate = 1e-3;  // at its peak
-  double warmup = 0.1;          // as a share of the steps
-  double probe_size = 1e-3;
-
-  // It rises linearly over the warm-up, and then falls linearly to zero.
-  double rate_at(int64_t step, int64_t total_steps) const;
-};
-
 struct TrainingJob {
   ModelConfig model;  // the dataset gives its schema and outputs
   StepOptions step;
   Schedule schedule;
   std::optional<Metric> metric;  // that chooses the epoch, if not the loss's main one
   bool balances_classes = false;
-  int threads = 1;  // that sample neighbourhoods
+  int threads = 1;                    // that sample neighbourhoods
+  const Checkpoint* start = nullptr;  // optional: the model to fine-tune
 };
 
 struct Epoch {
@@ -58,6 +49,10 @@ class Trainer {
   int64_t extra_updates() const { return updates_ - step_; }
   bool finished() const { return step_ == total_steps_; }
 
+  // These two come before the first epoch. The time is predicted from parts of a typical step.
+  double expected_seconds();
+  Scores score_start() { return score_part(split_.valid); }
+
   // Calls `on_step` with each batch's examples. A batch that is too large for the plan takes several updates,
   // which count as one step. Throws Diverged on a loss or an output that is not finite.
   Epoch train_epoch(const std::function<void(int examples)>& on_step);
@@ -73,12 +68,16 @@ class Trainer {
   // Scores the best epoch's weights on the test part, which ends the training.
   // `on_scored` is called with the size of each piece.
   Scores test(const std::function<void(int examples)>& on_scored = nullptr);
+  // Of the best epoch's weights, which also ends the training. Longer runs take more draws.
+  Sharpness sharpness();
 
  private:
   // The second breaks ties, which are common in ROC-AUC and accuracy.
   std::pair<std::optional<double>, std::optional<double>> merit_of(const Scores& scores) const;
   Scores score_part(std::span<const int> examples, const std::function<void(int)>& on_scored = nullptr);
   double take_finite_loss();
+  std::vector<int> typical_batch() const;
+  void return_to_best();
 
   const Dataset& dataset_;
   const Split& split_;

@@ -19,6 +19,7 @@
 #include "kernels/dense_ops.hpp"
 #include "kernels/graph_ops.hpp"
 #include "kernels/measuring.hpp"
+#include "kernels/probe_ops.hpp"
 #include "kernels/training_ops.hpp"
 
 namespace graft {
@@ -86,6 +87,8 @@ class Backend {
   virtual void linear_backward(const Linear& op, const LinearGradients& gradients) = 0;
   virtual void finish(const Finish& op) = 0;
   virtual void finish_backward(const Finish& op, const EpilogueGradients& gradients) = 0;
+  // A backend that draws faster than it reads need not store anything.
+  virtual void draw_dropout(const DropoutDraws& /*op*/) {}
   virtual void embed(const Embedding& op) = 0;
   virtual void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) = 0;
   virtual void project_sparse(const SparseProjection& op) = 0;
@@ -94,6 +97,9 @@ class Backend {
   virtual void blend(const Blend& op) = 0;
   virtual void maximum(const Maximum& op) = 0;
   virtual void maximum_backward(const Maximum& op, const MaximumGradients& gradients) = 0;
+  virtual void keep_top(const TopK& op) = 0;
+  // Adds to `input_gradient`.
+  virtual void keep_top_backward(const TopK& op, const float* output_gradient, float* input_gradient) = 0;
 
   virtual void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) = 0;
   virtual void proximity(const PackedGraphs& graphs, float* proximity) = 0;
@@ -108,10 +114,15 @@ class Backend {
   virtual void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) = 0;
 
   virtual void loss(const Loss& op) = 0;
+  virtual void shortfall(const Loss& op, Goal goal) = 0;  // writes only the losses
   virtual void perturb(const Perturbation& op) = 0;
   virtual void estimate_gradient(const GradientEstimate& op) = 0;
-  virtual void ascend(const Ascent& op) = 0;
+  virtual void share_by_graph(const GraphShares& op) = 0;
+  virtual void jitter(const Jitter& op) = 0;
+  virtual void estimate_jitter(const JitterEstimate& op) = 0;
+  virtual void combine(const Combination& op) = 0;
   virtual void adamw(const AdamW& op) = 0;
+  virtual void sgd(const Sgd& op) = 0;
 };
 
 }  // namespace graft

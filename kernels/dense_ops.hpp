@@ -36,6 +36,15 @@ struct EpilogueGradients {
   float* norm_shift = nullptr;
 };
 
+// An epilogue's dropout, drawn once for the many passes that share it, in a form of the backend's own.
+struct DropoutDraws {
+  Rows rows;
+  int width = 0;
+  Dropout dropout;
+
+  static int64_t bytes(int64_t row_capacity, int width) { return row_capacity * ((width + 3) / 4 + 1) + 8; }
+};
+
 // output = epilogue(input).
 struct Finish {
   Rows rows;
@@ -123,6 +132,18 @@ struct MaximumGradients {
   const float* best = nullptr;  // given: of the final maximum
   float* candidate = nullptr;
   bool accumulate = false;
+};
+
+// Keeps each row's `keep` values of largest magnitude, the earlier among equals, and zeroes the rest.
+// NaN counts as the largest.
+struct TopK {
+  Rows rows;
+  int replicas = 1;
+  int width = 0;
+  int keep = 0;  // from 1 to `width`
+  Input input;
+  Output output;
+  uint8_t* saved_kept = nullptr;  // [rows, width]
 };
 
 }  // namespace graft

@@ -48,6 +48,7 @@ struct StepState {
   uint32_t step = 0;  // from 0
   float learning_rate = 0;
   float probe_size = 0;
+  float radius_share = 1;  // of an ascent's first length
 };
 
 // Names a stream of random draws; kernels/philox.hpp defines them. All replicas see the same draws.
@@ -60,6 +61,7 @@ struct RandomSite {
 struct Dropout {
   float rate = 0;  // at 0, `random` is not read
   RandomSite random;
+  uint8_t* drawn = nullptr;  // optional, in an epilogue: what Backend::draw_dropout left in this step
 };
 
 // Categorical features, [rows, columns]. Each is a row of one table that all columns share.

@@ -1,5 +1,7 @@
-// Losses, probes and optimizer steps. kernels/backend.hpp has the rules that all operations follow.
+// Losses and optimizer steps. kernels/backend.hpp has the rules that all operations follow.
 #pragma once
+
+#include <cmath>
 
 #include "kernels/operands.hpp"
 
@@ -44,33 +46,49 @@ struct Loss {
   }
 };
 
-// Probe 2k is center + mu * u_k and probe 2k + 1 is center - mu * u_k, where mu is the step's probe
-// size and u_k is direction k of `random`. Writes probes first_probe, first_probe + 1, ...
-struct Perturbation {
-  int64_t size = 0;
-  int replicas = 2;     // even
-  int first_probe = 0;  // even
-  RandomSite random;
-  const float* center = nullptr;
-  Output probes;
+// A score that has no gradient. Its shortfall is 1 less its mean over the targets for which it is defined: 0
+// if there is none, and NaN if a labelled output is not finite. ROC-AUC is of binary labels, and counts a tie
+// as half. Accuracy takes a logit above 0 for a 1, and the first of the largest for the class.
+enum class Goal { roc_auc, accuracy };
+
+// With a and b for `first` and `second`, and w for `weight`:
+enum class Formula {
+  ascent,     // a + w * state->radius_share * b / |b|
+  rejection,  // a - b (a . b) / |b|^2
+  lean,       // a + w |a| b / |b|
+  average,    // w a + (1 - w) b / |b|
+  unscaled,   // b / scale->factor
 };
 
-// gradient = the mean over k of (losses[2k] - losses[2k + 1]) / (2 mu) * u_k, with u_k and mu as above.
-struct GradientEstimate {
-  int64_t size = 0;
-  int directions = 0;
-  RandomSite random;
-  const double* losses = nullptr;
-  float* gradient = nullptr;  // overwritten
-};
+// Two flat vectors, combined by their lengths. A `second` that is 0 or not finite adds nothing.
+struct Combination {
+  struct Products {
+    double first = 0, second = 0, cross = 0;
+  };
+  struct Factors {
+    double first = 1, second = 0;  // a term whose factor is 0 is left out
+  };
 
-// output = weights + radius * gradient / |gradient|, or `weights` where the gradient is 0.
-struct Ascent {
   int64_t size = 0;
-  float radius = 0;
-  const float* weights = nullptr;
-  const float* gradient = nullptr;
-  float* output = nullptr;
+  Formula formula = Formula::ascent;
+  float weight = 0;
+  const float* first = nullptr;
+  const float* second = nullptr;
+  float* output = nullptr;  // optional; may be either input
+  const StepState* state = nullptr;
+  const LossScale* scale = nullptr;  // optional
+  double* second_squares = nullptr;  // optional: |b / scale->factor|^2
+
+  GRAFT_HOST_DEVICE double carried() const { return scale ? scale->factor : 1; }
+  GRAFT_HOST_DEVICE Factors factors(const Products& products) const {
+    const double own = formula == Formula::unscaled ? 0 : formula == Formula::average ? weight : 1;
+    if (products.second == 0 || !std::isfinite(products.second)) return {own, 0};
+    const double length = sqrt(products.second);
+    if (formula == Formula::ascent) return {own, weight * state->radius_share / length};
+    if (formula == Formula::rejection) return {own, -products.cross / products.second};
+    if (formula == Formula::lean) return {own, weight * sqrt(products.first) / length};
+    return {own, formula == Formula::average ? (1 - weight) / length : 1 / carried()};
+  }
 };
 
 // PyTorch's AdamW, as its update number state->step + 1, on the gradient times
@@ -90,6 +108,21 @@ struct AdamW {
   float* first_moment = nullptr;
   float* second_moment = nullptr;
   LossScale* scale = nullptr;
+  const float* mask = nullptr;  // optional: 0 for a weight that does not decay, and otherwise 1
+};
+
+// PyTorch's SGD, with the clipping, decoupled decay, scale and mask that AdamW has.
+struct Sgd {
+  int64_t size = 0;
+  const StepState* state = nullptr;
+  float momentum = 0;
+  float weight_decay = 1e-5F;
+  float max_norm = 5;
+  const float* gradient = nullptr;
+  float* weights = nullptr;
+  float* velocity = nullptr;  // not needed without momentum
+  LossScale* scale = nullptr;
+  const float* mask = nullptr;
 };
 
 }  // namespace graft

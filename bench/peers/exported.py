@@ -20,8 +20,8 @@ class Exported:
         self.vocab: dict = {name: document[name] for name in ("node_vocab", "edge_vocab")}
         labels = np.array([graph["labels"] for graph in document["graphs"]], float)
         if self.task == "regression":
-            spread = np.nanstd(labels, 0)
-            labels = (labels - np.nanmean(labels, 0)) / np.where(spread > 0, spread, 1)
+            self.spread = np.nanstd(labels, 0)
+            labels = (labels - np.nanmean(labels, 0)) / np.where(self.spread > 0, self.spread, 1)
         self.graphs = [self.graph_of(*pair) for pair in zip(document["graphs"], labels)]
 
     def graph_of(self, entry: dict, labels: np.ndarray) -> Graph:

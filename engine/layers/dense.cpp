@@ -16,18 +16,18 @@ EpilogueSpec epilogue_of(const DenseSpec& spec) {
 }  // namespace
 
 EpilogueLayer::EpilogueLayer(Planner& planner, int rows, int width, const EpilogueSpec& spec)
-    : width_(width), activation_(spec.activation), dropout_(planner.dropout_site(spec.dropout)) {
+    : width_(width), activation_(spec.activation), dropout_(planner.dropout_site(spec.dropout, width)) {
   const int64_t size = int64_t{rows} * width;
   if (!spec.bias.empty()) bias_ = planner.parameters.add(spec.bias, {width}, spec.bias_start);
-  if (activation_ != Activation::none) saved_activation_ = planner.saved(size);
+  if (activation_ != Activation::none) saved_activation_ = planner.saved_in_layer("activation", size);
   if (!spec.norm.empty()) {
     gain_ = planner.parameters.add(spec.norm + ".weight", {width}, Start::constant(1));
     shift_ = planner.parameters.add(spec.norm + ".bias", {width}, Start::constant(0));
-    saved_norm_ = planner.saved(size);
-    saved_deviation_ = planner.saved(rows);
+    saved_norm_ = planner.saved_in_layer("norm", size);
+    saved_deviation_ = planner.saved_in_layer("deviation", rows);
   }
   if (gain_ || activation_ != Activation::none || spec.dropout > 0)
-    sum_gradient_ = planner.gradient("sum", size);
+    sum_gradient_ = planner.gradient_in_layer("sum", size);
 }
 
 Epilogue EpilogueLayer::operands(const Pass& pass, Input residual) const {
@@ -68,7 +68,12 @@ Dense::Dense(Planner& planner, const DenseSpec& spec)
       epilogue_(planner, spec.rows > 0 ? spec.rows : planner.limits.batch.nodes, spec.outputs,
                 epilogue_of(spec)),
       result_(spec.result),
-      op_{.in_width = spec.inputs, .out_width = spec.outputs, .accumulate = spec.adds_to_result} {}
+      op_{.in_width = spec.inputs, .out_width = spec.outputs, .accumulate = spec.adds_to_result} {
+  planner.parameters.mark_layerwise(weight_);
+  if (!spec.jitters || !planner.limits.layerwise) return;
+  site_.emplace(planner, spec.outputs);
+  if (!spec.norm.empty()) unused_gradient_ = planner.single("residual", planner.node_matrix(spec.outputs));
+}
 
 Output Dense::forward(const Pass& pass, Rows rows, Input input, Input residual) {
   op_.rows = rows;
@@ -79,6 +84,8 @@ Output Dense::forward(const Pass& pass, Rows rows, Input input, Input residual) 
   op_.output = result();
   op_.precision = pass.precision;
   pass.backend.linear(op_);
+  if (const float* estimate = site_ ? site_->visit(pass, op_.output) : nullptr)
+    backward(pass, estimate, {.residual = unused_gradient_.data()});
   return op_.output;
 }
 

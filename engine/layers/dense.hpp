@@ -1,9 +1,10 @@
 // Layers on the rows of a matrix: an epilogue by itself, and a linear layer with one.
 #pragma once
 
+#include <optional>
 #include <string>
 
-#include "engine/layers/pass.hpp"
+#include "engine/layers/jitter_site.hpp"
 
 namespace graft {
 
@@ -50,6 +51,7 @@ struct DenseSpec {
   bool glorot = false;
   std::string zero_bias;  // the name of a bias that starts at zero, in place of the usual one
   int rows = 0;           // the most there can be; 0 means a row per node
+  bool jitters = true;    // otherwise its owner gives it its gradient in a layerwise pass
 };
 
 // Where a dense layer's backward puts gradients. Each is optional.
@@ -75,7 +77,8 @@ class Dense {
  private:
   Parameter weight_;
   EpilogueLayer epilogue_;
-  Buffer<float> result_;
+  Buffer<float> result_, unused_gradient_;
+  std::optional<JitterSite> site_;
   Linear op_;
 };
 

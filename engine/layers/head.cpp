@@ -19,13 +19,15 @@ Head::Head(Planner& planner)
                         .outputs = width_,
                         .result = planner.result("hidden", int64_t{rows_} * width_),
                         .activation = Activation::gelu,
-                        .rows = rows_}),
+                        .rows = rows_,
+                        .jitters = false}),
       last_(planner, {.name = "head2",
                       .inputs = width_,
                       .outputs = planner.config.outputs,
                       .result = planner.result("outputs", int64_t{rows_} * planner.config.outputs),
-                      .rows = rows_}),
-      hidden_gradient_(planner.gradient("hidden", int64_t{rows_} * width_)) {
+                      .rows = rows_,
+                      .jitters = false}),
+      hidden_gradient_(planner.gradient_in_layer("hidden", int64_t{rows_} * width_)) {
   if (readout_ == Readout::node) return;
   pooled_ = planner.result("pooled", int64_t{rows_} * width_);
   pooled_gradient_ = planner.gradient("pooled", int64_t{rows_} * width_);
@@ -42,7 +44,7 @@ Input Head::forward(const Pass& pass, Input states) {
 }
 
 void Head::backward(const Pass& pass, const float* given, float* state_gradient) const {
-  const bool pools = readout_ != Readout::node;
+  const bool pools = readout_ != Readout::node && state_gradient != nullptr;
   last_.backward(pass, given, {.input = hidden_gradient_.data()});
   hidden_.backward(pass, hidden_gradient_.data(),
                    {.input = pools ? pooled_gradient_.data() : state_gradient});

@@ -6,6 +6,16 @@
 
 namespace graft {
 
+// A pass with this either jitters its layers' results or, if it has gradients, is layerwise: each layer
+// estimates its result's gradient from the probes' shares, and adds its own weights' gradients.
+struct Jittering {
+  Sides sides;
+  int directions = 0;
+  int first_probe = 0;
+  const double* shares = nullptr;
+  const double* center_shares = nullptr;
+};
+
 struct Pass {
   Backend& backend;
   BatchView batch;
@@ -15,6 +25,8 @@ struct Pass {
   const StepState* state = nullptr;  // null turns dropout off
   uint64_t seed = 0;
   Precision precision = Precision::fp32;
+  const Jittering* jitter = nullptr;
+  int first_stage = 0;  // a later one starts from what Model::hold() left
 
   Rows nodes() const { return batch.graphs.nodes; }
   Input weight(Parameter parameter) const {
@@ -22,7 +34,7 @@ struct Pass {
   }
   float* gradient(Parameter parameter) const { return parameter ? gradients + parameter.offset : nullptr; }
   Dropout dropout(DropoutSite at) const {
-    return state ? Dropout{at.rate, {seed, at.site, state}} : Dropout{};
+    return state ? Dropout{at.rate, {seed, at.site, state}, at.drawn.data()} : Dropout{};
   }
 
   template <typename T>

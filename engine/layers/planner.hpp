@@ -15,11 +15,16 @@ struct PassLimits {
   BatchLimits batch;
   int replicas = 1;
   bool backward = false;
+  bool layerwise = false;  // a layer's own backward, straight after its forward
+  bool probes = false;     // many passes of a step share its dropout
+  bool resumes = false;    // passes start at a later stage
 };
 
 struct DropoutSite {
   float rate = 0;
   uint32_t site = 0;
+  Buffer<uint8_t> drawn;  // optional
+  int width = 0;          // of the matrix that it is drawn for
 };
 
 class Planner {
@@ -49,7 +54,25 @@ class Planner {
     return limits.backward ? shared(role, size, 1) : Buffer<float>();
   }
 
-  DropoutSite dropout_site(double rate) { return {static_cast<float>(rate), next_site_++}; }
+  // The same two, for what a layerwise pass needs as well. There, nothing is kept past its layer.
+  Buffer<float> saved_in_layer(const std::string& role, int64_t size) {
+    return limits.layerwise ? shared("saved " + role, size, 1) : saved(size);
+  }
+  Buffer<float> gradient_in_layer(const std::string& role, int64_t size) {
+    return limits.layerwise ? single(role, size) : gradient(role, size);
+  }
+  // One for all replicas, and all layers of a role.
+  Buffer<float> single(const std::string& role, int64_t size) { return shared("single " + role, size, 1); }
+
+  // With the width of a matrix of nodes, the site joins those that are drawn once a step.
+  DropoutSite dropout_site(double rate, int width = 0) {
+    const DropoutSite site{static_cast<float>(rate), next_site_++};
+    if (!limits.probes || rate == 0 || width == 0) return site;
+    const auto drawn = memory_.add<uint8_t>(DropoutDraws::bytes(limits.batch.nodes, width));
+    return drawn_sites_.emplace_back(DropoutSite{site.rate, site.site, drawn, width});
+  }
+  const std::vector<DropoutSite>& drawn_sites() const { return drawn_sites_; }
+  uint32_t jitter_site() { return next_jitter_site_++; }
 
  private:
   Buffer<float> shared(const std::string& role, int64_t size, int replicas) {
@@ -60,7 +83,8 @@ class Planner {
 
   MemoryPlan& memory_;
   std::map<std::pair<std::string, int64_t>, Buffer<float>> shared_;
-  uint32_t next_site_ = kFirstDropoutSite;
+  uint32_t next_site_ = kFirstDropoutSite, next_jitter_site_ = kFirstJitterSite;
+  std::vector<DropoutSite> drawn_sites_;
 };
 
 }  // namespace graft

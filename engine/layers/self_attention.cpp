@@ -49,14 +49,28 @@ SelfAttention::SelfAttention(Planner& planner, const std::string& block, const B
       mixed_(planner.result("hidden", planner.node_matrix(mixed_width_))),
       saved_log_sum_(planner.saved(planner.node_matrix(size_.heads))),
       mixed_gradient_(planner.gradient("hidden", planner.node_matrix(mixed_width_))),
-      qkv_gradient_(planner.gradient("qkv", planner.node_matrix(3 * mixed_width_))) {}
+      qkv_gradient_(planner.gradient("qkv", planner.node_matrix(3 * mixed_width_))),
+      top_k_{.width = size_.width, .keep = planner.config.top_k} {
+  if (top_k_.keep == 0) return;
+  top_ = planner.result("neighbours", planner.node_matrix(size_.width));
+  top_gradient_ = planner.gradient("neighbours", planner.node_matrix(size_.width));
+  saved_kept_ = planner.saved<uint8_t>(planner.node_matrix(size_.width));
+}
+
+Input SelfAttention::sparsified(const Pass& pass, Input input) {
+  if (top_k_.keep == 0) return input;
+  top_k_ = {pass.nodes(),    pass.replicas,          size_.width, top_k_.keep, input,
+            top_.replicas(), pass.saved(saved_kept_)};
+  pass.backend.keep_top(top_k_);
+  return top_k_.output;
+}
 
 Input SelfAttention::forward(const Pass& pass, Input input) {
   op_ = {.graphs = pass.batch.graphs,
          .replicas = pass.replicas,
          .heads = size_.heads,
          .head_width = size_.head_width,
-         .qkv = qkv_.forward(pass, input),
+         .qkv = qkv_.forward(pass, sparsified(pass, input)),
          .bias = tables_.operands(pass),
          .dropout = pass.dropout(dropout_),
          .output = mixed_.replicas(),
@@ -69,7 +83,10 @@ Input SelfAttention::forward(const Pass& pass, Input input) {
 void SelfAttention::backward(const Pass& pass, const float* given, float* input_gradient) const {
   out_.backward(pass, given, {.input = mixed_gradient_.data(), .residual = input_gradient});
   pass.backend.attend_backward(op_, tables_.gradients(pass, mixed_gradient_.data(), qkv_gradient_.data()));
-  qkv_.backward(pass, qkv_gradient_.data(), {input_gradient, true});
+  const bool sparsifies = top_k_.keep > 0;
+  qkv_.backward(pass, qkv_gradient_.data(),
+                {sparsifies ? top_gradient_.data() : input_gradient, !sparsifies});
+  if (sparsifies) pass.backend.keep_top_backward(top_k_, top_gradient_.data(), input_gradient);
 }
 
 }  // namespace graft

@@ -1,4 +1,4 @@
-// A block's first half: norm(x + dropout(multi-head attention(x))).
+// A block's first half: norm(x + dropout(multi-head attention(top-K of x))).
 #pragma once
 
 #include <string>
@@ -29,6 +29,8 @@ class SelfAttention {
   void backward(const Pass& pass, const float* given, float* input_gradient) const;
 
  private:
+  Input sparsified(const Pass& pass, Input input);
+
   ModelSize size_;
   int mixed_width_;
   BiasTables tables_;
@@ -36,6 +38,9 @@ class SelfAttention {
   DropoutSite dropout_;
   Buffer<float> mixed_, saved_log_sum_, mixed_gradient_, qkv_gradient_;
   Attention op_;
+  Buffer<float> top_, top_gradient_;
+  Buffer<uint8_t> saved_kept_;
+  TopK top_k_;
 };
 
 }  // namespace graft

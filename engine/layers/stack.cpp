@@ -12,12 +12,15 @@ constexpr float kGcniiShare = 0.1F;  // of the first state in every later one
 BlockStack::BlockStack(Planner& planner)
     : topology_(planner.config.architecture.topology()), width_(planner.config.size.width) {
   const int64_t size = planner.node_matrix(width_);
+  planner.parameters.set_stage(1);
   const BiasTables tables(planner);
   for (int depth = 0; depth < planner.config.size.layers; ++depth) {
+    planner.parameters.set_stage(depth + 1);
     blocks_.push_back(make_block(planner, depth, tables));
     if (topology_ == Topology::residual && depth > 0)
       summed_inputs_.push_back(planner.result("summed", size));
   }
+  planner.parameters.set_stage(depth() + 1);
   if (topology_ == Topology::jk) {
     best_ = planner.result("best", size);
     saved_winners_ = planner.saved<uint8_t>(size);
@@ -36,22 +39,26 @@ Maximum BlockStack::maximum(const Pass& pass, int depth, Input state) const {
   return {pass.nodes(), pass.replicas, width_, depth, state, best_.replicas(), pass.saved(saved_winners_)};
 }
 
-Input BlockStack::forward(const Pass& pass, Input first) {
-  Input state = first, previous;
-  for (int depth = 0; depth < std::ssize(blocks_); ++depth) {
+BlockStack::Carried BlockStack::forward(const Pass& pass, Carried carried, int begin, int end) {
+  auto& [state, other] = carried;
+  if (topology_ == Topology::jk && begin > 0 && begin < end) pass.backend.maximum(maximum(pass, 0, other));
+  for (int depth = begin; depth < end; ++depth) {
     Input input = state;
     if (topology_ == Topology::residual && depth > 0) {
       const Output sum = summed_inputs_[depth - 1].replicas();
-      blend(pass, 1, state, 1, previous, sum);
+      blend(pass, 1, state, 1, other, sum);
       input = sum;
     }
     const Output result = blocks_[depth]->forward(pass, input);
-    if (topology_ == Topology::gcnii) blend(pass, kGcniiShare, first, 1 - kGcniiShare, result, result);
-    if (topology_ == Topology::jk) pass.backend.maximum(maximum(pass, depth, result));
-    previous = state;
+    if (topology_ == Topology::gcnii) blend(pass, kGcniiShare, other, 1 - kGcniiShare, result, result);
+    if (topology_ == Topology::residual) other = state;
+    if (topology_ == Topology::jk) {
+      pass.backend.maximum(maximum(pass, depth, result));
+      other = best_.replicas();
+    }
     state = result;
   }
-  return topology_ == Topology::jk ? Input(best_.replicas()) : state;
+  return carried;
 }
 
 void BlockStack::backward(const Pass& pass, float* gradient) const {
@@ -83,7 +90,7 @@ void BlockStack::backward_gcnii(const Pass& pass, float* gradient) const {
 
 void BlockStack::backward_jk(const Pass& pass, float* gradient) const {
   float* state = held_gradients_[0].data();
-  const int last = static_cast<int>(blocks_.size()) - 1;
+  const int last = depth() - 1;
   for (int depth = last; depth >= 0; --depth) {
     pass.backend.maximum_backward(maximum(pass, depth, {}), {gradient, state, depth < last});
     blocks_[depth]->backward(pass, state, depth == 0 ? gradient : state);

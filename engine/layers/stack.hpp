@@ -9,10 +9,21 @@ namespace graft {
 
 class BlockStack {
  public:
+  // All that later blocks need of earlier ones.
+  struct Carried {
+    Input state;
+    Input other;  // the state before (residual), the first (gcnii), or the maximum so far (jk)
+  };
+
+  // Block d is stage d + 1 of the model.
   explicit BlockStack(Planner& planner);
 
-  Input forward(const Pass& pass, Input first);
-  // `gradient` comes as that of the result, and leaves as that of `first`.
+  int depth() const { return static_cast<int>(blocks_.size()); }
+  Carried start(Input first) const { return {first, topology_ == Topology::gcnii ? first : Input{}}; }
+  // Through the blocks from `begin` up to `end`.
+  Carried forward(const Pass& pass, Carried carried, int begin, int end);
+  Input result(const Carried& last) const { return topology_ == Topology::jk ? last.other : last.state; }
+  // `gradient` comes as that of the result, and leaves as that of the first state.
   void backward(const Pass& pass, float* gradient) const;
 
  private:

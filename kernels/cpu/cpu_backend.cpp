@@ -57,7 +57,8 @@ size_t CpuBackend::cache_bytes() const {
 
 ScratchSize CpuBackend::scratch_size(const Workload& workload) const {
   // Linear's share also covers the epilogues, and the partial sums of a table's gradient.
-  ScratchSize size{.shared = 2 * team_.threads()};  // a double per worker, for norms
+  // Here are a column of outputs to sort, and a double per worker for norms.
+  ScratchSize size{.per_worker = workload.nodes, .shared = 2 * team_.threads()};
   for (const auto need : {linear_scratch, aggregation_scratch, attention_scratch, neighbour_attention_scratch,
                           shortest_paths_scratch}) {
     size = {std::max(size.per_worker, need(workload).per_worker),

@@ -18,6 +18,13 @@ namespace graft::cpu::HWY_NAMESPACE {
 
 inline constexpr int kEpilogueRows = 16;
 
+// Where the bits for the vector at `column` are, in a matrix of bits.
+template <typename T>
+HWY_INLINE uint8_t* bits_at(T* matrix, int64_t row, int64_t column, int width) {
+  const int64_t vector = row * divide_up(width, kLanes) + static_cast<uint64_t>(column) / kLanes;
+  return reinterpret_cast<uint8_t*>(matrix) + vector * divide_up(kLanes, 8);
+}
+
 // Dropout's factors for up to kEpilogueRows rows.
 class RowDropout {
  public:
@@ -54,12 +61,6 @@ class RowDropout {
   uint16_t* draws_;
 };
 
-// Where relu's saved bits for the vector at `column` are.
-HWY_INLINE uint8_t* passed_bits(float* saved, int64_t row, int64_t column, int width) {
-  const int64_t vector = row * divide_up(width, kLanes) + static_cast<uint64_t>(column) / kLanes;
-  return reinterpret_cast<uint8_t*>(saved) + vector * divide_up(kLanes, 8);
-}
-
 struct Activated {
   Floats value, slope;
 };
@@ -81,22 +82,29 @@ HWY_INLINE Activated activate(Floats z) {
   }
 }
 
+enum class Drops { never, afresh, as_drawn };
+
 // All but the bias and the norm, in place.
-template <Activation kActivation, bool kDropout>
+template <Activation kActivation, Drops kDrops>
 void activate_rows(const Epilogue& epilogue, const RowDropout dropout, int replica, Range rows, int width,
                    float* values) {
   const float* residual = epilogue.residual[replica];
   float* saved = kActivation == Activation::none ? nullptr : epilogue.saved_activation;
+  uint8_t* drawn = epilogue.dropout.drawn;
+  const Floats scale = splat(dropout_scale(epilogue.dropout.rate));
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     for_each_vector(width, [=](int64_t column, auto lanes) GRAFT_INLINE {
       const int64_t at = row * width + column;
       Activated result = activate<kActivation>(lanes.load(values + at));
-      if constexpr (kDropout) {
-        const Floats factors = dropout.factors(row - rows.begin, column);
+      if constexpr (kDrops != Drops::never) {
+        const Floats factors =
+            kDrops == Drops::afresh
+                ? dropout.factors(row - rows.begin, column)
+                : hn::IfThenElseZero(hn::LoadMaskBits(kFloats, bits_at(drawn, row, column, width)), scale);
         result = {result.value * factors, result.slope * factors};
       }
       if (saved && kActivation == Activation::relu) {
-        hn::StoreMaskBits(kFloats, result.slope > zeros(), passed_bits(saved, row, column, width));
+        hn::StoreMaskBits(kFloats, result.slope > zeros(), bits_at(saved, row, column, width));
       } else if (saved) {
         lanes.store(result.slope, saved + at);
       }
@@ -146,16 +154,18 @@ inline void normalise_rows(const Epilogue& epilogue, int replica, Range rows, in
 inline void apply_epilogue(const Epilogue& epilogue, const RowDropout& dropout, int replica, Range rows,
                            int width, float* values) {
   using enum Activation;
-  static constexpr decltype(&activate_rows<none, false>) kPasses[3][2] = {
-      {activate_rows<none, false>, activate_rows<none, true>},
-      {activate_rows<relu, false>, activate_rows<relu, true>},
-      {activate_rows<gelu, false>, activate_rows<gelu, true>}};
-  const bool drops = epilogue.dropout.rate > 0;
+  using enum Drops;
+  static constexpr decltype(&activate_rows<none, never>) kPasses[3][3] = {
+      {activate_rows<none, never>, activate_rows<none, afresh>, activate_rows<none, as_drawn>},
+      {activate_rows<relu, never>, activate_rows<relu, afresh>, activate_rows<relu, as_drawn>},
+      {activate_rows<gelu, never>, activate_rows<gelu, afresh>, activate_rows<gelu, as_drawn>}};
+  const Drops drops = epilogue.dropout.rate == 0 ? never : epilogue.dropout.drawn ? as_drawn : afresh;
   for (int64_t first = rows.begin; first < rows.end; first += kEpilogueRows) {
     const Range few{first, std::min(rows.end, first + kEpilogueRows)};
-    if (drops) dropout.draw(few);
-    if (drops || epilogue.activation != none || epilogue.residual) {
-      kPasses[static_cast<int>(epilogue.activation)][drops](epilogue, dropout, replica, few, width, values);
+    if (drops == afresh) dropout.draw(few);
+    if (drops != never || epilogue.activation != none || epilogue.residual) {
+      kPasses[static_cast<int>(epilogue.activation)][static_cast<int>(drops)](epilogue, dropout, replica, few,
+                                                                              width, values);
     }
     if (epilogue.norm_gain) normalise_rows(epilogue, replica, few, width, values);
   }
@@ -230,7 +240,7 @@ inline const float* epilogue_backward(Worker& worker, const Epilogue& epilogue,
       float* saved = epilogue.saved_activation;
       for (int64_t row = first; row < few.end; ++row) {
         for_each_vector(width, [=](int64_t i, auto lanes) GRAFT_INLINE {
-          const auto passed = hn::LoadMaskBits(kFloats, passed_bits(saved, row, i, width));
+          const auto passed = hn::LoadMaskBits(kFloats, bits_at(saved, row, i, width));
           lanes.store(hn::IfThenElseZero(passed, lanes.load(given + row * width + i) * scale),
                       sum + row * width + i);
         });

@@ -29,6 +29,21 @@ void finish_backward(const Finish& op, const EpilogueGradients& gradients, Worke
   epilogue_backward(worker, op.epilogue, parts, worker.share(*op.rows.count), op.width);
 }
 
+void draw_dropout(const DropoutDraws& op, Worker& worker) {
+  const RowDropout dropout(worker, op.dropout, op.width);
+  const Range rows = worker.share(*op.rows.count);
+  for (int64_t first = rows.begin; first < rows.end; first += kEpilogueRows) {
+    const Range few{first, std::min(rows.end, first + kEpilogueRows)};
+    dropout.draw(few);
+    for (int64_t row = first; row < few.end; ++row) {
+      for (int column = 0; column < op.width; column += kLanes) {
+        hn::StoreMaskBits(kFloats, dropout.factors(row - first, column) > zeros(),
+                          bits_at(op.dropout.drawn, row, column, op.width));
+      }
+    }
+  }
+}
+
 }  // namespace graft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -37,6 +52,7 @@ namespace graft::cpu {
 
 HWY_EXPORT(finish);
 HWY_EXPORT(finish_backward);
+HWY_EXPORT(draw_dropout);
 
 void CpuBackend::finish(const Finish& op) {
   team_.run_over_rows(op.replicas * *op.rows.count, HWY_DYNAMIC_DISPATCH(finish), op);
@@ -44,6 +60,10 @@ void CpuBackend::finish(const Finish& op) {
 
 void CpuBackend::finish_backward(const Finish& op, const EpilogueGradients& gradients) {
   team_.run_over_rows(*op.rows.count, HWY_DYNAMIC_DISPATCH(finish_backward), op, gradients);
+}
+
+void CpuBackend::draw_dropout(const DropoutDraws& op) {
+  team_.run_over_rows(*op.rows.count, HWY_DYNAMIC_DISPATCH(draw_dropout), op);
 }
 
 }  // namespace graft::cpu

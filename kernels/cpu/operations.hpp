@@ -38,6 +38,7 @@ class CpuBackend final : public Backend {
   void linear_backward(const Linear& op, const LinearGradients& gradients) override;
   void finish(const Finish& op) override;
   void finish_backward(const Finish& op, const EpilogueGradients& gradients) override;
+  void draw_dropout(const DropoutDraws& op) override;
   void embed(const Embedding& op) override;
   void embed_backward(const Embedding& op, const float* output_gradient, float* table_gradient) override;
   void project_sparse(const SparseProjection& op) override;
@@ -46,6 +47,8 @@ class CpuBackend final : public Backend {
   void blend(const Blend& op) override;
   void maximum(const Maximum& op) override;
   void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override;
+  void keep_top(const TopK& op) override;
+  void keep_top_backward(const TopK& op, const float* output_gradient, float* input_gradient) override;
 
   void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) override;
   void proximity(const PackedGraphs& graphs, float* proximity) override;
@@ -60,10 +63,15 @@ class CpuBackend final : public Backend {
   void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) override;
 
   void loss(const Loss& op) override;
+  void shortfall(const Loss& op, Goal goal) override;
   void perturb(const Perturbation& op) override;
   void estimate_gradient(const GradientEstimate& op) override;
-  void ascend(const Ascent& op) override;
+  void share_by_graph(const GraphShares& op) override;
+  void jitter(const Jitter& op) override;
+  void estimate_jitter(const JitterEstimate& op) override;
+  void combine(const Combination& op) override;
   void adamw(const AdamW& op) override;
+  void sgd(const Sgd& op) override;
 
  private:
   ScratchSize scratch_size(const Workload& workload) const;

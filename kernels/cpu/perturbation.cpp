@@ -3,9 +3,9 @@
 #define HWY_TARGET_INCLUDE "kernels/cpu/perturbation.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/cpu/philox-inl.hpp"
+#include <numeric>
 
-#include <hwy/contrib/math/math-inl.h>
+#include "kernels/cpu/philox-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace graft::cpu::HWY_NAMESPACE {
@@ -22,15 +22,38 @@ HWY_INLINE Floats unit_intervals(Words words) {
          splat(0x1p-23F);
 }
 
+// The coefficients come from the highest power down.
+HWY_INLINE Floats polynomial(Floats x, float highest, auto... others) {
+  Floats sum = splat(highest);
+  ((sum = hn::MulAdd(sum, x, splat(others))), ...);
+  return sum;
+}
+
+// sqrt(-2 ln x) for x in (0, 1). With x = 2^e m and m near 1, ln m is 2 atanh((m - 1) / (m + 1)).
+HWY_INLINE Floats radius_of(Floats x) {
+  constexpr int32_t kRootOfHalf = 0x3F3504F3;
+  const auto bits = hn::BitCast(kInts, x), exponent = hn::ShiftRight<23>(bits - hn::Set(kInts, kRootOfHalf));
+  const Floats near_one = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(exponent));
+  const Floats ratio = (near_one - splat(1)) / (near_one + splat(1));
+  const Floats series = ratio * polynomial(ratio * ratio, -4.0F / 7, -4.0F / 5, -4.0F / 3, -4.0F);
+  return hn::Sqrt(hn::MulAdd(hn::ConvertTo(kFloats, exponent), splat(-2 / kLog2E), series));
+}
+
+// sin(2 pi t) for t within a quarter of 0, to 1e-7.
+HWY_INLINE Floats sine_of_turns(Floats t) {
+  return t * polynomial(t * t, 39.536706F, -76.549782F, 81.601004F, -41.341655F, 6.2831852F);
+}
+
 HWY_INLINE NormalLanes draw_normals(const RandomSite& random, int64_t group, int direction) {
   const BlockLanes blocks = draw_blocks(random, hn::Iota(kWords, static_cast<uint32_t>(group * kLanes)),
                                         hn::Set(kWords, direction));
   NormalLanes normals;
   for (int i = 0; i < kNormalDrawsPerBlock; i += 2) {
-    const Floats radius = hn::Sqrt(splat(-2) * hn::Log(kFloats, unit_intervals(blocks.word[i])));
-    const Floats angle = splat(kTwoPi) * (unit_intervals(blocks.word[i + 1]) - splat(0.5F));
-    normals.value[i] = radius * hn::Cos(kFloats, angle);
-    normals.value[i + 1] = radius * hn::Sin(kFloats, angle);
+    const Floats radius = radius_of(unit_intervals(blocks.word[i]));
+    const Floats turns = unit_intervals(blocks.word[i + 1]) - splat(0.5F), size = hn::Abs(turns);
+    normals.value[i] = radius * sine_of_turns(splat(0.25F) - size);
+    normals.value[i + 1] =
+        radius * sine_of_turns(hn::CopySignToAbs(hn::Min(size, splat(0.5F) - size), turns));
   }
   return normals;
 }
@@ -40,30 +63,37 @@ HWY_INLINE void store_in_order(const NormalLanes& lanes, float* coordinates) {
 }
 
 void perturb(const Perturbation& op, Worker& worker) {
-  const Floats probe_size = splat(op.random.state->probe_size);
-  for_each_piece(worker, op.replicas / 2, divide_up(op.size, kCoordinates), [&](int pair, Range groups) {
-    float *ahead = op.probes[2 * pair], *behind = op.probes[2 * pair + 1];
+  const Sides sides = op.sides;
+  const int end = op.first_probe + op.replicas, first_direction = sides.direction(op.first_probe);
+  const int directions = sides.direction(end - 1) + 1 - first_direction;
+  for_each_piece(worker, directions, divide_up(op.size, kCoordinates), [&](int index, Range groups) {
+    const int k = first_direction + index;
     for (int64_t group = groups.begin; group < groups.end; ++group) {
       float direction[kCoordinates];
-      store_in_order(draw_normals(op.random, group, op.first_probe / 2 + pair), direction);
+      store_in_order(draw_normals(op.random, group, k), direction);
       const int64_t first = group * kCoordinates;
-      for_each_vector(
-          std::min<int64_t>(kCoordinates, op.size - first), [&](int64_t i, auto lanes) GRAFT_INLINE {
-            const Floats center = lanes.load(op.center + first + i), along = kAll.load(direction + i);
-            lanes.store(hn::MulAdd(probe_size, along, center), ahead + first + i);
-            lanes.store(hn::NegMulAdd(probe_size, along, center), behind + first + i);
-          });
+      const float *center = op.center + first, *mask = op.mask ? op.mask + first : nullptr;
+      for (int probe = std::max(op.first_probe, k * sides.count);
+           probe < std::min(end, (k + 1) * sides.count); ++probe) {
+        const Floats move = splat(sides.sign(probe) * op.random.state->probe_size);
+        float* moved = op.probes[probe - op.first_probe] + first;
+        for_each_vector(
+            std::min<int64_t>(kCoordinates, op.size - first), [&](int64_t i, auto lanes) GRAFT_INLINE {
+              const Floats length = mask ? move * lanes.load(mask + i) : move;
+              lanes.store(hn::MulAdd(length, kAll.load(direction + i), lanes.load(center + i)), moved + i);
+            });
+      }
     }
   });
 }
 
 void estimate_gradient(const GradientEstimate& op, Worker& worker) {
-  const double share = 1 / (2.0 * op.random.state->probe_size * op.directions);
+  const double share = 1 / (double{op.random.state->probe_size} * op.sides.count * op.directions);
   const Range groups = worker.share(divide_up(op.size, kCoordinates));
   for (int64_t group = groups.begin; group < groups.end; ++group) {
     NormalLanes sums{{zeros(), zeros(), zeros(), zeros()}};
     for (int k = 0; k < op.directions; ++k) {
-      const Floats slope = splat(static_cast<float>((op.losses[2 * k] - op.losses[2 * k + 1]) * share));
+      const Floats slope = splat(static_cast<float>(op.sides.rise(k, op.losses, op.center_loss) * share));
       const NormalLanes normals = draw_normals(op.random, group, k);
       for (int j = 0; j < kNormalDrawsPerBlock; ++j)
         sums.value[j] = hn::MulAdd(slope, normals.value[j], sums.value[j]);
@@ -84,14 +114,35 @@ namespace graft::cpu {
 HWY_EXPORT(perturb);
 HWY_EXPORT(estimate_gradient);
 
+namespace {
+
 constexpr int64_t kDrawsPerTask = 2048;
 
+void perturb_coordinates(const Perturbation& op, Worker& worker) {
+  for_each_piece(worker, op.replicas, op.size, [&](int replica, Range part) {
+    const int probe = op.first_probe + replica;
+    std::copy_n(op.center + part.begin, part.size(), op.probes[replica] + part.begin);
+    const int64_t moved = op.coordinates.drawn(op.random, op.sides.direction(probe));
+    if (moved >= part.begin && moved < part.end)
+      op.probes[replica][moved] += op.sides.sign(probe) * op.random.state->probe_size;
+  });
+}
+
+}  // namespace
+
 void CpuBackend::perturb(const Perturbation& op) {
-  team_.run(op.size * op.replicas / 2 / kDrawsPerTask, HWY_DYNAMIC_DISPATCH(perturb), op);
+  const int64_t tasks = op.size * op.replicas / 2 / kDrawsPerTask;
+  if (op.coordinates.count > 0) return team_.run(tasks, perturb_coordinates, op);
+  team_.run(tasks, HWY_DYNAMIC_DISPATCH(perturb), op);
 }
 
 void CpuBackend::estimate_gradient(const GradientEstimate& op) {
-  team_.run(op.size * op.directions / kDrawsPerTask, HWY_DYNAMIC_DISPATCH(estimate_gradient), op);
+  if (op.total) *op.total = std::accumulate(op.losses, op.losses + op.directions * op.sides.count, *op.total);
+  if (op.coordinates.count == 0)
+    return team_.run(op.size * op.directions / kDrawsPerTask, HWY_DYNAMIC_DISPATCH(estimate_gradient), op);
+  const double distance = double{op.random.state->probe_size} * op.sides.count;
+  for (int k = 0; k < op.directions; ++k)
+    op.gradient[op.coordinates.drawn(op.random, k)] = op.sides.rise(k, op.losses, op.center_loss) / distance;
 }
 
 }  // namespace graft::cpu

@@ -39,13 +39,13 @@ std::optional<std::string> cuda_build() {
 
 std::string cuda_driver() { return cuda_version(driver_version()); }
 
-std::optional<std::string> cuda_unavailable() {
+std::optional<std::string> cuda_unavailable(int turn) {
   int devices = 0;
   cudaError_t error = cudaGetDeviceCount(&devices);
   if (error == cudaErrorInsufficientDriver) return driver_problem();
   if (error == cudaErrorNoDevice || (error == cudaSuccess && devices == 0)) return "no NVIDIA GPU is visible";
   cudaDeviceProp device{};
-  if (error == cudaSuccess) error = cudaGetDeviceProperties(&device, 0);
+  if (error == cudaSuccess) error = cudaGetDeviceProperties(&device, turn % devices);
   if (error != cudaSuccess) return std::string("CUDA cannot start (") + cudaGetErrorString(error) + ")";
 
   const int capability = device.major * 10 + device.minor;

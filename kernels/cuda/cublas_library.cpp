@@ -1,6 +1,6 @@
 #include "kernels/cuda/cublas_library.hpp"
 
-#include "kernels/cuda/shared_library.hpp"
+#include "kernels/shared_library.hpp"
 
 namespace graft::cuda {
 

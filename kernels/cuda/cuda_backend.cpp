@@ -21,10 +21,10 @@ using cuda::check;
 // For what the driver allocates later: kernels on their first launch, and recordings.
 constexpr size_t kDriverMargin = size_t{256} << 20;
 
-cudaDeviceProp first_device() {
+cudaDeviceProp open_device(int index) {
   cudaDeviceProp device{};
-  check(cudaSetDevice(0), "opening the GPU");
-  check(cudaGetDeviceProperties(&device, 0), "asking for the GPU's properties");
+  check(cudaSetDevice(index), "opening the GPU");
+  check(cudaGetDeviceProperties(&device, index), "asking for the GPU's properties");
   return device;
 }
 
@@ -46,7 +46,7 @@ class NvtxRange {
 class CudaBackend final : public Backend {
  public:
   // A build whose kernels do not suit the card fails here, and not in the first step.
-  CudaBackend() {
+  explicit CudaBackend(int index) : device_(open_device(index)) {
     const cuda::DeviceBytes memory = cuda::allocate_device(2 * sizeof(float));
     auto* values = reinterpret_cast<float*>(memory.get());
     zero(values, 2 * sizeof(float));
@@ -76,7 +76,7 @@ class CudaBackend final : public Backend {
                      cuda::embedding_scratch(workload.table_size), cuda::shortest_paths_scratch(workload),
                      cuda::attention_scratch(workload), cuda::aggregation_scratch(workload),
                      cuda::neighbour_attention_scratch(workload), cuda::loss_scratch(workload),
-                     cuda::optimizer_scratch()});
+                     cuda::shortfall_scratch(workload), cuda::optimizer_scratch()});
   }
 
   void reserve(const Workload& workload) override {
@@ -185,6 +185,10 @@ class CudaBackend final : public Backend {
   void maximum_backward(const Maximum& op, const MaximumGradients& gradients) override {
     run("maximum_backward", cuda::maximum_backward, op, gradients);
   }
+  void keep_top(const TopK& op) override { run("keep_top", cuda::keep_top, op); }
+  void keep_top_backward(const TopK& op, const float* output_gradient, float* input_gradient) override {
+    run("keep_top_backward", cuda::keep_top_backward, op, output_gradient, input_gradient);
+  }
 
   void shortest_paths(const PackedGraphs& graphs, uint8_t* distance) override {
     run("shortest_paths", cuda::shortest_paths, graphs, distance);
@@ -213,12 +217,19 @@ class CudaBackend final : public Backend {
   }
 
   void loss(const Loss& op) override { run("loss", cuda::loss, op); }
+  void shortfall(const Loss& op, Goal goal) override { run("shortfall", cuda::shortfall, op, goal); }
   void perturb(const Perturbation& op) override { run("perturb", cuda::perturb, op); }
   void estimate_gradient(const GradientEstimate& op) override {
     run("estimate_gradient", cuda::estimate_gradient, op);
   }
-  void ascend(const Ascent& op) override { run("ascend", cuda::ascend, op); }
+  void share_by_graph(const GraphShares& op) override { run("share_by_graph", cuda::share_by_graph, op); }
+  void jitter(const Jitter& op) override { run("jitter", cuda::jitter, op); }
+  void estimate_jitter(const JitterEstimate& op) override {
+    run("estimate_jitter", cuda::estimate_jitter, op);
+  }
+  void combine(const Combination& op) override { run("combine", cuda::combine, op); }
   void adamw(const AdamW& op) override { run("adamw", cuda::adamw, op); }
+  void sgd(const Sgd& op) override { run("sgd", cuda::sgd, op); }
 
  private:
   void run(const char* name, auto operation, const auto&... arguments) {
@@ -259,7 +270,7 @@ class CudaBackend final : public Backend {
     return graph;
   }
 
-  cudaDeviceProp device_ = first_device();
+  cudaDeviceProp device_;
   cuda::Stream stream_ = make_stream();
   cuda::Blas blas_{stream_.get(), device_};
   cuda::LibraryBaselines baselines_{stream_.get(), blas_};
@@ -272,9 +283,11 @@ class CudaBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cuda_backend() {
-  if (const auto reason = cuda_unavailable()) throw std::runtime_error(*reason);
-  return std::make_unique<CudaBackend>();
+std::unique_ptr<Backend> make_cuda_backend(int turn) {
+  if (const auto reason = cuda_unavailable(turn)) throw std::runtime_error(*reason);
+  int devices = 0;
+  check(cudaGetDeviceCount(&devices), "counting the GPUs");
+  return std::make_unique<CudaBackend>(turn % devices);
 }
 
 }  // namespace graft

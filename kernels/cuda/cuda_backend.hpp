@@ -16,9 +16,10 @@ std::optional<std::string> cuda_build();
 std::string cuda_driver();
 
 // Why no GPU can be used, as a clause such as "no NVIDIA driver is installed"; nothing if one can.
-std::optional<std::string> cuda_unavailable();
+std::optional<std::string> cuda_unavailable(int turn = 0);
 
-// On the first visible GPU. Throws std::runtime_error, with such a clause, where none can be used.
-std::unique_ptr<Backend> make_cuda_backend();
+// The visible GPUs are taken in turn, from 0. Throws std::runtime_error, with such a clause, where none can
+// be used.
+std::unique_ptr<Backend> make_cuda_backend(int turn = 0);
 
 }  // namespace graft

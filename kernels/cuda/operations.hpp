@@ -39,6 +39,8 @@ size_t edge_table_scratch(const Workload& workload, int width);
 void blend(Queue queue, const Blend& op);
 void maximum(Queue queue, const Maximum& op);
 void maximum_backward(Queue queue, const Maximum& op, const MaximumGradients& gradients);
+void keep_top(Queue queue, const TopK& op);
+void keep_top_backward(Queue queue, const TopK& op, const float* output_gradient, float* input_gradient);
 
 void shortest_paths(Queue queue, const PackedGraphs& graphs, uint8_t* distance);
 size_t shortest_paths_scratch(const Workload& workload);
@@ -61,13 +63,19 @@ void pool(Queue queue, const Pooling& op);
 void pool_backward(Queue queue, const Pooling& op, const float* output_gradient, float* input_gradient);
 
 void loss(Queue queue, const Loss& op);
+void shortfall(Queue queue, const Loss& op, Goal goal);
 size_t loss_scratch(const Workload& workload);
+size_t shortfall_scratch(const Workload& workload);
 
 void perturb(Queue queue, const Perturbation& op);
 void estimate_gradient(Queue queue, const GradientEstimate& op);
+void share_by_graph(Queue queue, const GraphShares& op);
+void jitter(Queue queue, const Jitter& op);
+void estimate_jitter(Queue queue, const JitterEstimate& op);
 
-void ascend(Queue queue, const Ascent& op);
+void combine(Queue queue, const Combination& op);
 void adamw(Queue queue, const AdamW& op);
+void sgd(Queue queue, const Sgd& op);
 size_t optimizer_scratch();
 
 }  // namespace graft::cuda

@@ -2,7 +2,7 @@
 #include <cusparse.h>
 
 #include "kernels/cuda/baselines.hpp"
-#include "kernels/cuda/shared_library.hpp"
+#include "kernels/shared_library.hpp"
 
 namespace graft::cuda {
 namespace {

@@ -139,6 +139,7 @@ T __ldg(const T* address) {
 }
 
 inline int __popc(unsigned bits) { return std::popcount(bits); }
+inline int __float_as_int(float value) { return std::bit_cast<int>(value); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline float rsqrtf(float value) { return 1.0F / sqrtf(value); }
 

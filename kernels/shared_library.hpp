@@ -1,4 +1,4 @@
-// One of NVIDIA's libraries, loaded on demand, so that a build with CUDA starts where they are missing.
+// A library that is loaded on demand, so that a build with CUDA or MPI starts where theirs are missing.
 #pragma once
 
 #include <dlfcn.h>
@@ -6,14 +6,14 @@
 #include <stdexcept>
 #include <string>
 
-namespace graft::cuda {
+namespace graft {
 
 // Throws std::runtime_error with a clause that says what is missing. The library stays loaded.
 class SharedLibrary {
  public:
-  // The toolkit that built this program comes first; on another machine, the loader's search path.
-  SharedLibrary(const char* title, const std::string& toolkit, const std::string& file)
-      : title_(title), handle_(dlopen((toolkit + "/" + file).c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  // The folder that this program was built against comes first; on another machine, the loader's search path.
+  SharedLibrary(const char* title, const std::string& folder, const std::string& file)
+      : title_(title), handle_(dlopen((folder + "/" + file).c_str(), RTLD_NOW | RTLD_LOCAL)) {
     if (!handle_) handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!handle_) fail();
   }
@@ -33,4 +33,4 @@ class SharedLibrary {
   void* handle_;
 };
 
-}  // namespace graft::cuda
+}  // namespace graft

@@ -1,0 +1,35 @@
+// A layer's result, as a place where probes of activations enter and a gradient is estimated.
+#pragma once
+
+#include "engine/layers/pass.hpp"
+
+namespace graft {
+
+class JitterSite {
+ public:
+  JitterSite(Planner& planner, int width) : width_(width), site_(planner.jitter_site()) {
+    if (planner.limits.layerwise) gradient_ = planner.single("estimate", planner.node_matrix(width));
+  }
+
+  // Follows the layer's forward. In a layerwise pass it returns the result's gradient, and otherwise null.
+  const float* visit(const Pass& pass, Output result) const {
+    const Jittering* jitter = pass.jitter;
+    if (!jitter) return nullptr;
+    const RandomSite random{pass.seed, site_, pass.state};
+    if (!pass.gradients) {
+      pass.backend.jitter(
+          {pass.nodes(), pass.replicas, width_, jitter->first_probe, jitter->sides, random, result});
+      return nullptr;
+    }
+    pass.backend.estimate_jitter({pass.batch.graphs, width_, jitter->directions, jitter->sides, random,
+                                  jitter->shares, jitter->center_shares, gradient_.data()});
+    return gradient_.data();
+  }
+
+ private:
+  int width_;
+  uint32_t site_;
+  Buffer<float> gradient_;
+};
+
+}  // namespace graft
