@@ -26,6 +26,7 @@ std::vector<std::pair<std::string, bool>> flags_read(const OptimizerOptions& opt
           {"--sides", probes},
           {"--estimator", options.probes_weights()},
           {"--active-share", options.uses(Estimator::cge)},
+          {"--whitening", method == Method::jitter},
           {"--radius", ascends},
           {"--radius-decay", ascends},
           {"--decay-epochs", probes || ascends},
@@ -84,6 +85,7 @@ void OptimizerSettings::declare(Command& command, Schedule& schedule) {
                  "Random directions in one estimate (default: 20; jitter 64)");
   command.number("--active-share", options.active_share, {1e-9, 1},
                  "cge: the share of the active weights that a step probes");
+  command.choice("--whitening", whitening, {"on", "off"}, "jitter: of each dense layer's input");
   command.number("--probe-size", schedule.probe_size, {1e-7, 1e3},
                  "The length of a probe (default: 0.001; 0.01 with --objective)");
   command.number("--probe-decay", schedule.probe_decay, {0, 1}, "Multiplies it every --decay-epochs");
@@ -113,6 +115,7 @@ void OptimizerSettings::complete(Schedule& schedule, bool half_precision) {
   options.method = named.method;
   options.update = update.empty() ? named.rule() : named.update;
   options.goal = named.goal;
+  options.whitens = whitening == "on";
   method = name_of(options.method);
   update = name_of(options.rule());
   if (options.goal && !options.probes_weights()) {

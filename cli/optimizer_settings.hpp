@@ -27,7 +27,7 @@ struct OptimizerSettings {
   // Throws InputError where the objective does not suit the task.
   void check_for(Task task) const;
 
-  std::string method = "adamw", update, objective = "loss";
+  std::string method = "adamw", update, objective = "loss", whitening = "on";
   std::vector<std::string> estimators;
   std::vector<int> sides;
   OptimizerOptions options{.queries = 0, .probe_chunk = 0};

@@ -6,6 +6,6 @@ add_library(graft_engine STATIC
   optimizers/ascent_rule.cpp optimizers/backpropagation.cpp optimizers/jitter.cpp optimizers/optimizer.cpp
   optimizers/probe_rounds.cpp optimizers/weight_probes.cpp optimizers/weight_set.cpp
   layers/block.cpp layers/convolution.cpp layers/dense.cpp layers/head.cpp layers/input.cpp
-  layers/self_attention.cpp layers/stack.cpp)
+  layers/self_attention.cpp layers/stack.cpp layers/whitening.cpp)
 target_link_libraries(graft_engine PUBLIC graft_data PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 precompile_headers(graft_engine <fmt/format.h>)

@@ -129,6 +129,11 @@ std::vector<CheckCase> check_cases(bool quick) {
        {3, 600, 40, 300}},
       {"topology=residual,combine=alternate,gnn=gin,pe=dc,attn=pem+se,scale=mini", binary, Method::zo, sizes},
       {"topology=jk,combine=parallel,gnn=gat,pe=le+dc,attn=pem+se+mask,scale=small", mse, Method::szo, sizes},
+      {"topology=gcnii,combine=alternate,gnn=gin,pe=dc,attn=pem+se,scale=mini", binary, Method::jitter,
+       sizes},
+      {"topology=vanilla,combine=alternate,gnn=sage,pe=dc,attn=se,scale=mini", multiclass, Method::sgd,
+       sizes},
+      {"topology=vanilla,combine=before,gnn=none,pe=dc,attn=pem+se,scale=mini", mse, Method::looksam, sizes},
   };
 }
 

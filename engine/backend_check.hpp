@@ -15,7 +15,8 @@ struct CheckCase {
   std::vector<int> graph_sizes;
 };
 
-// Every GNN, topology, combination, encoding, attention term, loss and optimizer, at the scales' widths.
+// Every GNN, topology, combination, encoding, attention term, loss and kind of optimizer, at the scales'
+// widths.
 // The quick list is one of Adam and one of SZO, on a few small graphs.
 std::vector<CheckCase> check_cases(bool quick);
 

@@ -13,6 +13,7 @@ Workload workload_of(const ModelConfig& config, const PassLimits& limits, const 
       std::reduce(schema.node_vocab.begin(), schema.node_vocab.end()) + 2 * kDegreeRows;
   const int64_t largest_tensor =
       std::ranges::max(parameters.tensors(), {}, &ParameterLayout::Tensor::size).size;
+  const int64_t widest_input = std::max({size.width, size.ffn_width, size.heads * size.head_width});
   return {.nodes = limits.batch.nodes,
           .graphs = limits.batch.graphs,
           .edges = limits.batch.edges,
@@ -20,12 +21,13 @@ Workload workload_of(const ModelConfig& config, const PassLimits& limits, const 
           .replicas = limits.replicas,
           .width = std::max({size.width, size.ffn_width, 3 * size.heads * size.head_width, config.outputs,
                              schema.sparse ? 0 : schema.node_dense, kWalkSteps}),
-          .table_size = std::max(largest_tensor, input_rows * size.width),
+          .table_size = std::max(
+              {largest_tensor, input_rows * size.width, limits.whitens ? widest_input * widest_input : 0}),
           .heads = size.heads,
           .head_width = size.head_width,
           .edge_table_rows = std::reduce(schema.edge_vocab.begin(), schema.edge_vocab.end()),
           .gine_width = config.architecture.gnn() == Gnn::gine ? size.width : 0,
-          .parameters = limits.backward || limits.layerwise ? parameters.size() : 0};
+          .parameters = limits.backward ? parameters.size() : 0};
 }
 
 }  // namespace

@@ -98,10 +98,8 @@ void Objective::add_layerwise_gradients(const float* weights, const Jittering& j
   Pass pass = step_pass({weights});
   pass.jitter = &jitter;
   pass.gradients = gradient;
-  backend_.defer_sums([&] {
-    model_.forward(pass);
-    model_.backward(pass);
-  });
+  model_.forward(pass);
+  model_.backward(pass);
 }
 
 Input Objective::outputs(const float* weights) {

@@ -111,6 +111,8 @@ class ProfiledBackend final : public Backend {
   void estimate_jitter(const JitterEstimate& op) override {
     timed("estimate_jitter", &Backend::estimate_jitter, op);
   }
+  void center(const Centering& op) override { timed("center", &Backend::center, op); }
+  void start_inverse(const InverseStart& op) override { timed("start_inverse", &Backend::start_inverse, op); }
   void combine(const Combination& op) override {
     timed(op.formula == Formula::ascent ? "ascend" : "combine", &Backend::combine, op);
   }

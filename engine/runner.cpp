@@ -11,7 +11,8 @@ PassLimits passes_for(const BatchLimits& batch, const std::optional<StepOptions>
   const bool probes = !optimizer.backpropagates(), jitters = optimizer.method == Method::jitter;
   const bool leaves_out =
       jitters || optimizer.uses(Estimator::cge) || !optimizer.active.empty() || !optimizer.frozen.empty();
-  return {batch, optimizer.replicas(), !probes, jitters, probes, probes && leaves_out};
+  return {batch,  optimizer.replicas(), !probes, jitters, jitters && optimizer.whitens,
+          probes, probes && leaves_out};
 }
 
 }  // namespace

@@ -120,6 +120,8 @@ class Backend {
   virtual void share_by_graph(const GraphShares& op) = 0;
   virtual void jitter(const Jitter& op) = 0;
   virtual void estimate_jitter(const JitterEstimate& op) = 0;
+  virtual void center(const Centering& op) = 0;
+  virtual void start_inverse(const InverseStart& op) = 0;
   virtual void combine(const Combination& op) = 0;
   virtual void adamw(const AdamW& op) = 0;
   virtual void sgd(const Sgd& op) = 0;

@@ -115,4 +115,33 @@ struct JitterEstimate {
   }
 };
 
+// output = input less each column's mean.
+struct Centering {
+  Rows rows;
+  int width = 0;
+  const float* input = nullptr;
+  float* output = nullptr;
+};
+
+// The start of an iteration for the inverse of A = (gram / its mean diagonal + damping I) / (1 + damping):
+//   inverse = I / bound() and error = I - A / bound(). A Gram matrix of zeros counts as it is.
+struct InverseStart {
+  int width = 0;
+  float damping = 0;
+  const float* gram = nullptr;  // [width, width], as the next two are
+  float* inverse = nullptr;
+  float* error = nullptr;
+  int32_t* count = nullptr;  // set to `width`, for operations on their rows
+
+  // On A's eigenvalues, by its trace.
+  GRAFT_HOST_DEVICE float bound() const { return (static_cast<float>(width) + damping) / (1 + damping); }
+  GRAFT_HOST_DEVICE void set(int64_t row, int column, float trace) const {
+    const int64_t at = row * width + column;
+    const float identity = row == column ? 1 : 0;
+    const float scaled = trace > 0 ? gram[at] / trace * static_cast<float>(width) : 0;
+    inverse[at] = identity / bound();
+    error[at] = identity - (scaled + damping * identity) / (1 + damping) / bound();
+  }
+};
+
 }  // namespace graft

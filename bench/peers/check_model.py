@@ -7,11 +7,13 @@ RDKit versions, so molecules with stereo marks are left out.
 
 from __future__ import annotations
 
+import json
 import sys
 
 import numpy as np
 import pandas as pd
 import torch
+from safetensors import safe_open
 from safetensors.torch import load_file
 
 from graphs import collate
@@ -25,7 +27,8 @@ def main(checkpoint: str, genes: str, predictions: str) -> int:
     table = pd.read_csv(predictions)
     columns = [name for name in table.columns if name.startswith("pred_")]
     table = table[table["error"].isna() & ~table["smiles"].str.contains(r"[@/\\]", na=False)]
-    model = GraphTransformer(Config(len(columns), **VOCAB, **parse_arch(genes))).eval()
+    top_k = json.loads(safe_open(checkpoint, "pt").metadata()["graft"]).get("top_k", 0)
+    model = GraphTransformer(Config(len(columns), top_k=top_k, **VOCAB, **parse_arch(genes))).eval()
     weights = load_file(checkpoint)
     for name, parameter in model.named_parameters():
         if weights[name].shape != parameter.shape:

@@ -19,8 +19,9 @@ from exported import Exported
 from graphs import Batch, collate
 from model import Config, GraphTransformer
 
-ESTIMATORS = ["rge", "rge+head", "rank-one", "rank-one+head", "jitter"]
+ESTIMATORS = ["rge", "rge+head", "rank-one", "rank-one+head", "jitter", "jitter+whitening"]
 SIGN_DRAWS = 3
+DAMPING = 0.3
 BATCH_SIZE = 32
 
 
@@ -31,10 +32,14 @@ def squares(tensors: tuple[Tensor, ...] | list[Tensor]) -> Tensor:
 class Simulation:
     def __init__(self, model: GraphTransformer, estimator: str, queries: int):
         self.model, self.estimator, self.queries = model, estimator, queries
-        exact_head = estimator.endswith("head") or estimator == "jitter"
+        exact_head = estimator.endswith("head") or estimator.startswith("jitter")
         self.body = [weight for name, weight in model.named_parameters() if not name.startswith("head")]
         self.probed = self.body if exact_head else list(model.parameters())
         self.sites: dict[nn.Module, tuple[Tensor, list[nn.Parameter]]] = {}
+        self.inputs: dict[nn.Module, Tensor] = {}
+        for layer in model.blocks.modules():
+            if isinstance(layer, nn.Linear):
+                layer.register_forward_pre_hook(lambda layer, inputs: self.inputs.update({layer: inputs[0]}))
         self.watch(model.input_norm, False, model.node_codes, model.in_degree, model.out_degree)
         for block in model.blocks:
             self.watch(block.qkv, False)
@@ -68,13 +73,21 @@ class Simulation:
             for weight, added in zip(weights, noise):
                 weight.grad += added
 
+    @torch.no_grad()
+    def whiten(self) -> None:
+        for layer, inputs in self.inputs.items():
+            covariance = torch.cov(inputs.T)
+            damped = covariance / covariance.diag().mean() + DAMPING * torch.eye(len(covariance))
+            centred = layer.weight.grad - layer.bias.grad[:, None] * inputs.mean(0)
+            layer.weight.grad.copy_((1 + DAMPING) * centred @ damped.inverse())
+
     def estimate(self, batch: Batch) -> float:
-        """Leaves the estimate as the weights' gradient, and returns its cosine."""
+        """Leaves the estimate as the weights' gradient, and returns its cosine before any whitening."""
         self.model.zero_grad()
         shares = (self.model(batch) - batch.target).square().mean(1) / len(batch.sizes)
         shares.sum().backward(retain_graph=True)
         exact = torch.cat([weight.grad.flatten() for weight in self.body])
-        if self.estimator == "jitter":
+        if self.estimator.startswith("jitter"):
             self.add_jitter_noise(shares.sum(), batch)
         elif self.estimator.startswith("rge"):
             self.add_weight_noise(self.probed, squares([w.grad for w in self.probed]) / self.queries)
@@ -84,6 +97,8 @@ class Simulation:
             sums = [squares(torch.autograd.grad(shares, self.probed, row, True)) for row in signs]
             self.add_weight_noise(self.probed, torch.stack(sums).mean() / self.queries)
         found = torch.cat([weight.grad.flatten() for weight in self.body])
+        if self.estimator.endswith("whitening"):
+            self.whiten()
         return float(torch.cosine_similarity(exact, found, 0))
 
 

@@ -1,8 +1,9 @@
 """Write golden cases to a folder: a batch, weights, and the oracle's outputs and gradients.
 
 One safetensors file per case, computed in float64 and stored as float32 (docs/testing.md lists the
-tensors). The cases hold every pair of topology and combination, and of GNN and combination. The last have
-sparse features and class weights: plain GNNs, and neighbourhoods that a wide fanout takes whole.
+tensors). The cases hold every pair of topology and combination, and of GNN and combination. Later ones have
+sparse features and class weights: plain GNNs, and neighbourhoods that a wide fanout takes whole. The last
+have top-K.
 """
 
 from __future__ import annotations
@@ -40,6 +41,8 @@ SPARSE = [  # whether it is plain, its readout and its genes
     (False, "root", "topology=vanilla,combine=alternate,gnn=gat,pe=dc,attn=pem+mask"),
 ]
 DENSE_CASES = SMALL_CASES + len(FULL_WIDTH)
+TOP_K = [(5, "topology=vanilla,combine=alternate,gnn=gin"), (9, "topology=residual,combine=parallel,gnn=gat")]
+FIRST_TOP_K = DENSE_CASES + len(SPARSE)
 CLASS_WEIGHTS = [0.9, 0.3, 0.8]
 DEPTH = 2
 
@@ -114,8 +117,11 @@ def write_case(index: int, folder: Path) -> None:
     rng = np.random.default_rng(index)
     torch.manual_seed(index)
     task, readout = TASKS[index % len(TASKS)]
-    plain, sparse, size = False, index >= DENSE_CASES, (3, 12, 2, 5, 20)
-    if sparse:
+    plain, sparse, size = False, DENSE_CASES <= index < FIRST_TOP_K, (3, 12, 2, 5, 20)
+    top_k = 0
+    if index >= FIRST_TOP_K:
+        top_k, arch = TOP_K[index - FIRST_TOP_K]
+    elif sparse:
         task, (plain, readout, arch) = "multiclass", SPARSE[index - DENSE_CASES]
     elif index >= SMALL_CASES:
         size, arch = FULL_WIDTH[index - SMALL_CASES]
@@ -129,6 +135,7 @@ def write_case(index: int, folder: Path) -> None:
         node_vocab=[7, 3],
         node_dense=70 if sparse else 5,
         plain=plain,
+        top_k=top_k,
         edge_vocab=[4, 2],
         **parse_arch(arch),
     )
@@ -171,5 +178,5 @@ def write_case(index: int, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for case in range(DENSE_CASES + len(SPARSE)):
+    for case in range(FIRST_TOP_K + len(TOP_K)):
         write_case(case, Path(sys.argv[1]))

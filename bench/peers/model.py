@@ -45,6 +45,7 @@ class Config:
     node_dense: int = 0
     edge_vocab: list[int] = field(default_factory=list)
     plain: bool = False  # each block is the GNN alone
+    top_k: int = 0  # activations of a node that reach Q, K and V; 0 for all
 
     def __post_init__(self) -> None:
         allowed = {"topology": TOPOLOGIES, "combine": COMBINATIONS, "readout": READOUTS}
@@ -113,7 +114,7 @@ class Block(nn.Module):
     def __init__(self, config: Config, drop: Dropout):
         super().__init__()
         _, d, self.heads, head_width, ffn_width = config.size
-        self.drop, self.widen = drop, False
+        self.drop, self.widen, self.top_k = drop, False, config.top_k
         self.combine = config.combine if config.gnn != "none" else "before"
         self.qkv = nn.Linear(d, 3 * self.heads * head_width)
         self.out = nn.Linear(self.heads * head_width, d)
@@ -126,6 +127,8 @@ class Block(nn.Module):
 
     def attend(self, x: Tensor, batch: Batch, bias: Tensor) -> Tensor:
         graphs, n = batch.distance.shape[:2]
+        if self.top_k:
+            x = x * torch.zeros_like(x).scatter(1, x.abs().topk(self.top_k).indices, 1)
         qkv = self.qkv(x)
         padded = qkv.new_zeros(graphs * n, qkv.shape[1]).index_copy(0, batch.slot, qkv)
         q, k, v = padded.view(graphs, n, 3, self.heads, -1).permute(2, 0, 3, 1, 4)

@@ -72,6 +72,7 @@ Dense::Dense(Planner& planner, const DenseSpec& spec)
   planner.parameters.mark_layerwise(weight_);
   if (!spec.jitters || !planner.limits.layerwise) return;
   site_.emplace(planner, spec.outputs);
+  if (planner.limits.whitens) whitening_.emplace(planner, spec.inputs);
   if (!spec.norm.empty()) unused_gradient_ = planner.single("residual", planner.node_matrix(spec.outputs));
 }
 
@@ -84,8 +85,10 @@ Output Dense::forward(const Pass& pass, Rows rows, Input input, Input residual) 
   op_.output = result();
   op_.precision = pass.precision;
   pass.backend.linear(op_);
-  if (const float* estimate = site_ ? site_->visit(pass, op_.output) : nullptr)
+  if (const float* estimate = site_ ? site_->visit(pass, op_.output) : nullptr) {
+    if (whitening_) op_.input = whitening_->apply(pass, input);
     backward(pass, estimate, {.residual = unused_gradient_.data()});
+  }
   return op_.output;
 }
 

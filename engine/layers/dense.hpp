@@ -5,6 +5,7 @@
 #include <string>
 
 #include "engine/layers/jitter_site.hpp"
+#include "engine/layers/whitening.hpp"
 
 namespace graft {
 
@@ -79,6 +80,7 @@ class Dense {
   EpilogueLayer epilogue_;
   Buffer<float> result_, unused_gradient_;
   std::optional<JitterSite> site_;
+  std::optional<Whitening> whitening_;
   Linear op_;
 };
 

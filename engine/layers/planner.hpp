@@ -16,6 +16,7 @@ struct PassLimits {
   int replicas = 1;
   bool backward = false;
   bool layerwise = false;  // a layer's own backward, straight after its forward
+  bool whitens = false;    // and on its whitened input
   bool probes = false;     // many passes of a step share its dropout
   bool resumes = false;    // passes start at a later stage
 };
@@ -60,6 +61,10 @@ class Planner {
   }
   Buffer<float> gradient_in_layer(const std::string& role, int64_t size) {
     return limits.layerwise ? single(role, size) : gradient(role, size);
+  }
+  template <typename T>
+  Buffer<T> own(int64_t size) {
+    return memory_.add<T>(size);
   }
   // One for all replicas, and all layers of a role.
   Buffer<float> single(const std::string& role, int64_t size) { return shared("single " + role, size, 1); }

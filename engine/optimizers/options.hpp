@@ -38,6 +38,7 @@ struct OptimizerOptions {
   // Patterns of WeightSet. Where SZO has one estimate of each kind, `active` limits only the CGE.
   std::vector<std::string> active, frozen;
   double active_share = 1;  // of the active coordinates, that CGE probes in a step
+  bool whitens = true;      // jitter's inputs
 
   int looksam_period = 10;
   double looksam_alpha = 0.7;

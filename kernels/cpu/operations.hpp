@@ -69,6 +69,8 @@ class CpuBackend final : public Backend {
   void share_by_graph(const GraphShares& op) override;
   void jitter(const Jitter& op) override;
   void estimate_jitter(const JitterEstimate& op) override;
+  void center(const Centering& op) override;
+  void start_inverse(const InverseStart& op) override;
   void combine(const Combination& op) override;
   void adamw(const AdamW& op) override;
   void sgd(const Sgd& op) override;

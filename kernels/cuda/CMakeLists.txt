@@ -10,7 +10,7 @@ set(sources
   aggregation.cu arithmetic.cu attention.cu attention_backward.cu attention_half.cu elementwise.cu
   embedding.cu epilogue.cu gather.cu jitter.cu linear_backward.cu linear_forward.cu loss.cu
   neighbour_attention.cu optimizer.cu padded_attention.cu perturbation.cu pooling.cu proximity.cu reductions.cu
-  shortest_paths.cu shortfall.cu sparse_projection.cu top_k.cu)
+  shortest_paths.cu shortfall.cu sparse_projection.cu top_k.cu whitening.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(GRAFT_CUDA_SOURCES ${sources} CACHE INTERNAL "The CUDA backend's sources, which the emulator compiles too")
 

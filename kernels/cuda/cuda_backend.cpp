@@ -227,6 +227,8 @@ class CudaBackend final : public Backend {
   void estimate_jitter(const JitterEstimate& op) override {
     run("estimate_jitter", cuda::estimate_jitter, op);
   }
+  void center(const Centering& op) override { run("center", cuda::center, op); }
+  void start_inverse(const InverseStart& op) override { run("start_inverse", cuda::start_inverse, op); }
   void combine(const Combination& op) override { run("combine", cuda::combine, op); }
   void adamw(const AdamW& op) override { run("adamw", cuda::adamw, op); }
   void sgd(const Sgd& op) override { run("sgd", cuda::sgd, op); }

@@ -72,6 +72,8 @@ void estimate_gradient(Queue queue, const GradientEstimate& op);
 void share_by_graph(Queue queue, const GraphShares& op);
 void jitter(Queue queue, const Jitter& op);
 void estimate_jitter(Queue queue, const JitterEstimate& op);
+void center(Queue queue, const Centering& op);
+void start_inverse(Queue queue, const InverseStart& op);
 
 void combine(Queue queue, const Combination& op);
 void adamw(Queue queue, const AdamW& op);

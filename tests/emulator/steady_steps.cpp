@@ -52,6 +52,10 @@ TEST_CASE("an AdamW step allocates nothing and never drains the device") {
   check_steady_steps(Method::adamw);
 }
 TEST_CASE("an SZO step allocates nothing and never drains the device") { check_steady_steps(Method::szo); }
+TEST_CASE("nor does a step of jitter or SAM") {
+  check_steady_steps(Method::jitter);
+  check_steady_steps(Method::sam);
+}
 
 TEST_CASE("a step on sampled neighbourhoods allocates nothing and never drains the device") {
   const FeatureSchema schema{.node_dense = 3};

@@ -15,7 +15,7 @@
 namespace graft::test {
 namespace {
 
-constexpr int kCases = 31;
+constexpr int kCases = 33;
 constexpr Tolerance kGoldenTolerance{1e-4};
 
 template <typename T>
@@ -87,7 +87,8 @@ struct GoldenCase {
               .schema = {text.at("node_vocab"), text.at("node_dense"), text.at("edge_vocab")},
               .outputs = text.at("outputs"),
               .plain = text.value("plain", false),
-              .sampling = {text.value("depth", 1), kMaxAttendedNodes}};
+              .sampling = {text.value("depth", 1), kMaxAttendedNodes},
+              .top_k = text.value("top_k", 0)};
     class_weights = text.value("class_weights", class_weights);
     loss = from_name<LossKind>(text.at("loss"));
     graphs = graphs_of(file, config.schema);
@@ -162,6 +163,7 @@ TEST_CASE("golden cases match in fp16, once the loss scale has stopped overflowi
   const auto backend = make_target_backend();
   for (int index = 0; index < kCases; ++index) {
     const GoldenCase golden(index);
+    if (golden.config.top_k > 0) continue;  // rounding can swap the K-th value with the next
     INFO("case ", index, ": ", to_string(golden.config.architecture));
     Runner runner(*backend, golden.config, golden.examples(), static_cast<int>(golden.all.size()),
                   StepOptions{.loss = golden.loss,

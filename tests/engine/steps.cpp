@@ -3,56 +3,12 @@
 
 #include <cmath>
 
-#include "engine/random_sites.hpp"
-#include "kernels/philox.hpp"
-#include "tests/engine/small_problem.hpp"
+#include "tests/engine/step_readings.hpp"
 #include "tests/support/compare.hpp"
 #include "tests/support/target.hpp"
 
 namespace graft::test {
 namespace {
-
-constexpr uint32_t kStep = 5;
-constexpr float kProbeSize = 1e-2F;
-
-using Vector = std::vector<float>;
-
-double length(std::span<const float> values) {
-  return std::sqrt(std::inner_product(values.begin(), values.end(), values.begin(), 0.0));
-}
-
-Vector moved(Vector from, double distance, const Vector& along) {
-  for (size_t i = 0; i < from.size(); ++i) from[i] += static_cast<float>(distance * along[i]);
-  return from;
-}
-
-double loss_at(Runner& runner, const SmallProblem& problem, const Vector& weights, uint32_t step = kStep) {
-  runner.set_weights(weights);
-  runner.step(problem.all, {step});
-  return runner.take_mean_loss();
-}
-
-double slope_along(Runner& runner, const SmallProblem& problem, const Vector& weights,
-                   const Vector& direction, double size) {
-  return (loss_at(runner, problem, moved(weights, size, direction)) -
-          loss_at(runner, problem, moved(weights, -size, direction))) /
-         (2 * size);
-}
-
-// The two-sided estimate, one probe at a time.
-Vector estimate(Runner& runner, const SmallProblem& problem, const Vector& center, uint32_t site,
-                int queries) {
-  const StepState state{kStep};
-  Vector sum(center.size());
-  for (int k = 0; k < queries; ++k) {
-    Vector direction(center.size());
-    for (uint32_t i = 0; i < direction.size(); ++i) {
-      direction[i] = normal_draws(draw_block({SmallProblem::kSeed, site, &state}, i / 4, k)).value[i % 4];
-    }
-    sum = moved(sum, slope_along(runner, problem, center, direction, kProbeSize) / queries, direction);
-  }
-  return sum;
-}
 
 TEST_CASE("with dropout on, each tensor's gradient matches finite differences") {
   const auto backend = make_target_backend();
@@ -80,32 +36,6 @@ TEST_CASE("with dropout on, each tensor's gradient matches finite differences") 
       });
       const double slope = slope_along(*runner, problem, weights, direction, 1e-3);
       CHECK(std::abs(slope - expected) <= 0.01 * expected + 1e-4);
-    }
-  }
-}
-
-TEST_CASE("ZO and SZO follow the estimates that single probes give, whatever the chunk") {
-  const auto backend = make_target_backend();
-  constexpr int kQueries = 3;
-  constexpr double kRadius = 0.5;
-  for (const char* genes :
-       {"topology=residual,gnn=gine,pe=le+svd+dc", "topology=jk,combine=parallel,gnn=gat"}) {
-    INFO(std::string(genes));
-    const SmallProblem problem(genes);
-    auto runner = problem.runner(*backend);
-    const Vector weights = runner->weights();
-    const Vector first = estimate(*runner, problem, weights, kFirstEstimateSite, kQueries);
-    const Vector second = estimate(*runner, problem, moved(weights, kRadius / length(first), first),
-                                   kSecondEstimateSite, kQueries);
-    for (const Method method : {Method::zo, Method::szo}) {
-      for (const int chunk : {2, 4, 64}) {
-        INFO("method ", static_cast<int>(method), ", chunk ", chunk);
-        runner = problem.runner(
-            *backend, {.method = method, .queries = kQueries, .probe_chunk = chunk, .radius = kRadius});
-        runner->step(problem.all, {kStep, 0, kProbeSize});
-        CHECK_EQ(disagreement(runner->gradient(), method == Method::zo ? first : second, {1e-3}), "");
-        CHECK(same_bits(runner->weights(), weights));
-      }
     }
   }
 }

@@ -1,4 +1,4 @@
-// The four losses and their gradients, each by its textbook formula.
+// The four losses with their gradients, and the two goals, each by its textbook formula.
 #include <doctest/doctest.h>
 
 #include <numeric>
@@ -112,6 +112,67 @@ void loss(Rig& rig, const LossCase& c) {
       {.forward = [&] { rig.backend().loss(op); }, .oracle = oracle, .prepare = prepare, .verify = verify});
 }
 
+struct GoalCase {
+  Goal goal;
+  LossKind kind;
+  int rows, width;
+  double missing = 0.2;
+  std::vector<float> class_weights;
+};
+
+double score_of(const GoalCase& c, Array& labels, Array& output, int target) {
+  double right = 0, all = 0;
+  for (int row = 0; row < labels.extent().count; ++row) {
+    const double label = labels(row, target).value, value = output(row, target).value;
+    if (std::isnan(label)) continue;
+    if (c.goal == Goal::accuracy) {
+      const auto logits = output.row(row);
+      const double answer = c.kind == LossKind::binary
+                                ? value > 0
+                                : std::ranges::max_element(logits, {}, &Real::value) - logits.begin();
+      const double weight = c.class_weights.empty() ? 1 : c.class_weights[static_cast<size_t>(label)];
+      right += answer == label ? weight : 0;
+      all += weight;
+      continue;
+    }
+    for (int other = 0; label == 1 && other < labels.extent().count; ++other) {
+      if (labels(other, target).value != 0) continue;
+      right += value > output(other, target).value ? 1 : value == output(other, target).value ? 0.5 : 0;
+      ++all;
+    }
+  }
+  return right / all;  // NaN where it is undefined
+}
+
+void shortfall(Rig& rig, const GoalCase& c) {
+  const Extent& rows = rig.rows(c.rows);
+  const bool multiclass = c.kind == LossKind::multiclass;
+  Array& output =
+      rig.input("output", rows, c.width).drawn([](Random& random) { return random.below(9) - 4; });
+  Array& labels = rig.input("labels", rows, multiclass ? 1 : c.width).shared().drawn([&](Random& random) {
+    return random.uniform() < c.missing ? double{kNan} : random.below(multiclass ? c.width : 2);
+  });
+  const DeviceBuffer<double> losses(rig.backend(), rig.replicas());
+  const DeviceBuffer<float> class_weights(rig.backend(), c.class_weights);
+  Loss op{rows.rows, rig.replicas(), c.width, c.kind, output, labels.data(), losses.data()};
+  if (!c.class_weights.empty()) op.class_weights = class_weights.data();
+  std::vector<double> expected(rig.replicas());
+  const auto oracle = [&] {
+    double sum = 0, defined = 0;
+    for (int target = 0; target < labels.width(); ++target) {
+      const double score = score_of(c, labels, output, target);
+      if (std::isnan(score)) continue;
+      sum += 1 - score;
+      ++defined;
+    }
+    expected[rig.replica()] = sum / std::max(defined, 1.0);
+  };
+  rig.run({.forward = [&] { rig.backend().shortfall(op, c.goal); },
+           .oracle = oracle,
+           .prepare = [&] { losses.upload({}, kNan); },
+           .verify = [&] { rig.expect("losses", losses.download(), expected, {1e-12}); }});
+}
+
 TEST_SUITE_BEGIN("kernels");
 
 TEST_CASE("loss") {
@@ -136,6 +197,19 @@ TEST_CASE("loss: class weights") {
   check(loss, {LossKind::multiclass, 5, 2, 0, 2, true, 1, {0, 0}});
 }
 
+TEST_CASE("shortfall") {
+  for (const Goal goal : {Goal::roc_auc, Goal::accuracy}) {
+    CAPTURE(static_cast<int>(goal));
+    check(shortfall, {goal, LossKind::binary, 1, 1});
+    check(shortfall, {goal, LossKind::binary, 400, 2}, {kReplayed});
+    check(shortfall, {goal, LossKind::binary, 6, 70, 0.5}, {kReplayed});
+    check(shortfall, {goal, LossKind::binary, 9, 3, 1});
+    check(shortfall, {goal, LossKind::binary, 12, 4}, all_variants());
+  }
+  check(shortfall, {Goal::accuracy, LossKind::multiclass, 300, 5});
+  check(shortfall, {Goal::accuracy, LossKind::multiclass, 40, 3, 0.2, {0.1F, 0, 0.7F}});
+}
+
 TEST_CASE("loss: many replicas") {
   check(loss, {LossKind::mse, 5, 2}, {{.name = "300 replicas", .replicas = 300}});
 }
@@ -149,6 +223,12 @@ TEST_CASE("loss: a NaN output is not hidden") {
     CAPTURE(static_cast<int>(kind));
     const DeviceBuffer<double> losses(*backend, std::vector{0.0});
     backend->loss({{1, count.data()}, 1, 2, kind, {output.data()}, labels.data(), losses.data()});
+    CHECK(std::isnan(losses.download()[0]));
+  }
+  for (const Goal goal : {Goal::roc_auc, Goal::accuracy}) {
+    const DeviceBuffer<double> losses(*backend, std::vector{0.0});
+    backend->shortfall(
+        {{1, count.data()}, 1, 2, LossKind::binary, {output.data()}, labels.data(), losses.data()}, goal);
     CHECK(std::isnan(losses.download()[0]));
   }
 }

@@ -1,5 +1,7 @@
-// Embedding, SparseProjection, Blend and Maximum.
+// Embedding, SparseProjection, Blend, Maximum and TopK.
 #include <doctest/doctest.h>
+
+#include <numeric>
 
 #include "tests/kernels/rig/rig.hpp"
 
@@ -165,6 +167,35 @@ void maximum(Rig& rig, const MaximumCase& c) {
            .prepare = [&] { winners.upload({}, c.indices.back()); }});
 }
 
+struct TopKCase {
+  int rows, width, keep;
+  bool ties = false;
+};
+
+void top_k(Rig& rig, const TopKCase& c) {
+  const Extent& rows = rig.rows(c.rows);
+  Array& input = rig.input("input", rows, c.width);
+  if (c.ties) input.drawn([](Random& random) { return random.below(5) - 2; });
+  Array& output = rig.output("output", rows, c.width);
+  const DeviceBuffer<uint8_t> kept(rig.backend(), c.rows * c.width);
+  const TopK op{
+      rows.rows, rig.replicas(), c.width, c.keep, input, output, rig.training() ? kept.data() : nullptr};
+  const float* output_gradient = rig.given_gradient(output);
+  float* input_gradient = rig.gradient(input, true);
+  const auto oracle = [&] {
+    std::vector<int> order(c.width);
+    for (int row = 0; row < rows.count; ++row) {
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, std::greater(), [&](int i) { return std::abs(input(row, i).value); });
+      for (int rank = 0; rank < c.width; ++rank)
+        output(row, order[rank]) = rank < c.keep ? input(row, order[rank]) : 0;
+    }
+  };
+  rig.run({.forward = [&] { rig.backend().keep_top(op); },
+           .backward = [&] { rig.backend().keep_top_backward(op, output_gradient, input_gradient); },
+           .oracle = oracle});
+}
+
 TEST_SUITE_BEGIN("kernels");
 
 TEST_CASE("embedding") {
@@ -209,6 +240,16 @@ TEST_CASE("maximum") {
   check(maximum, {17, 130, {0, 127, 128, 255}});
   check(maximum, {5, 512, {0, 1}});
   check(maximum, {5, 16, {0, 1}}, all_variants());
+}
+
+TEST_CASE("top-K") {
+  check(top_k, {1, 1, 1});
+  check(top_k, {70, 64, 16});
+  check(top_k, {9, 20, 20});
+  check(top_k, {9, 130, 1});
+  check(top_k, {9, 80, 45, true});
+  check(top_k, {9, 7, 6, true});
+  check(top_k, {5, 16, 5}, all_variants());
 }
 
 TEST_SUITE_END();

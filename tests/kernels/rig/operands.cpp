@@ -37,15 +37,19 @@ PackedGraphs Rig::graphs(const std::vector<Graph>& graphs, int edge_columns, int
 
 RandomSite Rig::random_site() const { return {kSeed, kSite, device_step_.data()}; }
 
+PhiloxBlock Rig::draw(uint32_t first, uint32_t second) const {
+  return draw_block({kSeed, kSite, &step()}, first, second);
+}
+
 double Rig::dropout_factor(float rate, uint32_t row, uint32_t column) const {
   if (rate == 0) return 1;
-  const PhiloxBlock block = draw_block({kSeed, kSite, &step()}, row, column / kDropoutDrawsPerBlock);
+  const PhiloxBlock block = draw(row, column / kDropoutDrawsPerBlock);
   const bool kept = dropout_draw(block, column % kDropoutDrawsPerBlock) >= dropout_threshold(rate);
   return kept ? dropout_scale(rate) : 0;
 }
 
 double Rig::normal_draw(int direction, int index) const {
-  const PhiloxBlock block = draw_block({kSeed, kSite, &step()}, index / kNormalDrawsPerBlock, direction);
+  const PhiloxBlock block = draw(index / kNormalDrawsPerBlock, direction);
   const int pair = index % kNormalDrawsPerBlock / 2 * 2;
   const double radius = std::sqrt(-2 * std::log(double{unit_interval(block.word[pair])}));
   const double angle = 2 * std::numbers::pi * (unit_interval(block.word[pair + 1]) - 0.5);

@@ -8,6 +8,7 @@
 #include <source_location>
 #include <type_traits>
 
+#include "kernels/philox.hpp"
 #include "tests/kernels/rig/array.hpp"
 #include "tests/kernels/rig/device_graphs.hpp"
 #include "tests/kernels/rig/variants.hpp"
@@ -46,6 +47,7 @@ class Rig {
   const StepState& step() const { return steps_[reduced_]; }
 
   RandomSite random_site() const;
+  PhiloxBlock draw(uint32_t first, uint32_t second) const;  // on that site
   // Of a dropout at `rate` on random_site(): 0, or the scale of a kept value.
   double dropout_factor(float rate, uint32_t row, uint32_t column) const;
   // Coordinate `index` of a probe direction on random_site().
