@@ -129,9 +129,10 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
     Progress progress(label + ", test", std::ssize(split.test), examples_of(dataset_));
     return trained.test([&](int examples) { progress.step(examples, examples); });
   }();
-  const Sharpness sharpness = trainer->sharpness();
   const Passes passes = trainer->runner().optimizer().passes_taken();
   sampling_seconds_ += trainer->runner().sampling_seconds();
+  Sharpness sharpness;
+  unprofiled(*backend_, [&, &trained = *trainer] { sharpness = trained.sharpness(); });
   const Score valid_score = best.valid.metrics.at(metric_), test_score = test.metrics.at(metric_);
 
   set_model(config, job.model);

@@ -31,4 +31,9 @@ void print_profile(const std::vector<OperationTime>& times) {
   }
 }
 
+void unprofiled(Backend& backend, const std::function<void()>& work) {
+  auto* profiled = dynamic_cast<ProfiledBackend*>(&backend);
+  profiled != nullptr ? profiled->leave_out(work) : work();
+}
+
 }  // namespace graft::cli

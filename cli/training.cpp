@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
+#include "cli/profile.hpp"
 #include "data/cell_text.hpp"
 #include "engine/names.hpp"
 
@@ -60,7 +61,7 @@ Training run_training(const TrainingSite& site, const std::string& label, Traini
     note(fmt::format("{}: starts at valid {} {}", label, to_string(metric), figure(training.starting_score)));
   }
   if (announced) {
-    training.expected_seconds = trainer.expected_seconds();
+    unprofiled(site.backend, [&] { training.expected_seconds = trainer.expected_seconds(); });
     note(fmt::format("{}: {}; {}, expected time {}", label, cost_of_a_step(trainer, optimizer),
                      counted(trainer.total_steps(), "step"), duration(*training.expected_seconds)));
   }

@@ -10,6 +10,12 @@ std::string ProfiledBackend::widths(const Linear& op) {
   return fmt::format(" {}->{}", op.in_width, op.out_width);
 }
 
+void ProfiledBackend::leave_out(const std::function<void()>& work) {
+  auto before = times_;
+  work();
+  times_ = std::move(before);
+}
+
 void ProfiledBackend::add(const std::string& operation, const std::function<void()>& work) {
   OperationTime& total = times_.try_emplace(operation, OperationTime{operation}).first->second;
   total.seconds += inner_->time(work);

@@ -22,6 +22,9 @@ class ProfiledBackend final : public Backend {
   // The longest first.
   std::vector<OperationTime> times() const;
 
+  // Operations within `work` are performed, and left out of the times.
+  void leave_out(const std::function<void()>& work);
+
   std::string kind() const override { return inner_->kind(); }
   std::string description() const override { return inner_->description(); }
   size_t free_bytes() const override { return inner_->free_bytes(); }

@@ -53,10 +53,10 @@ class GraftTest(unittest.TestCase):
             writer.writeheader()
             writer.writerows(rows)
 
-    def graft(self, *arguments, status=0):
+    def graft(self, *arguments, status=0, launcher=()):
         """No GPU is visible, so that the tests mean the same on every machine."""
         done = subprocess.run(
-            [os.environ["GRAFT"], *map(str, arguments)],
+            list(map(str, [*launcher, os.environ["GRAFT"], *arguments])),
             cwd=self.folder,
             env=os.environ
             | {
@@ -83,3 +83,11 @@ class GraftTest(unittest.TestCase):
 
     def model(self, run):
         return (self.folder / run / "model.safetensors").read_bytes()
+
+    def tensors(self, run):
+        """Each one's bytes, by name."""
+        data = self.model(run)
+        start = 8 + int.from_bytes(data[:8], "little")
+        header = json.loads(data[8:start])
+        del header["__metadata__"]
+        return {name: data[start:][slice(*entry["data_offsets"])] for name, entry in header.items()}

@@ -123,6 +123,22 @@ class NodeTest(GraftTest):
         ):
             self.assertIn(message, self.graft("predict", "run", *arguments, status=2).stderr)
 
+    def test_fine_tuning_reads_new_rows_in_the_models_codes(self):
+        self.fit(*FAST, epochs=10)
+        expected = {row["id"]: row for row in self.scores()}
+        self.write("nodes.csv", "id,colour,age,label", self.rows[::-1])
+        self.graft("train", *TABLE, "--init", "run", "--out", "tuned", "--lr", 0, "--epochs", 1)
+        self.assertEqual(self.model("tuned"), self.model("run"))
+        self.assertGreater(self.json("tuned/result.json")["test"], 0.9)
+        self.assertEqual({row["id"] for row in self.scores(model="tuned")}, expected.keys())
+
+    def test_forward_only_methods_learn_on_nodes(self):
+        for batches in (FAST, ["--full-batch", "--lr", 0.02, "--model", "sage"]):
+            for method in (["jitter"], ["zo", "--estimator", "cge", "--active", "head2"]):
+                self.fit(*batches, "--optimizer", *method, "--overwrite", epochs=30)
+                history = rows_of(self.folder / "run/history.csv")
+                self.assertLess(float(history[-1]["train_loss"]), 0.98 * float(history[0]["train_loss"]))
+
     def test_a_run_folder_of_format_2_still_opens(self):
         old = FIXTURES / "format-2"
         self.graft("predict", old, old / "graph", "--out", "p.csv")

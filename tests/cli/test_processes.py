@@ -1,0 +1,49 @@
+"""Runs under the launcher named by $MPIRUN."""
+
+import os
+
+from harness import TINY, GraftTest, rows_of
+
+RUN = ["data.csv", "--target", "carbons", "--threads", 1, *TINY]
+SZO = ["--optimizer", "szo", "--queries", 5]
+
+
+class ProcessTest(GraftTest):
+    def launch(self, count, *arguments, status=0):
+        return self.graft(*arguments, status=status, launcher=[os.environ["MPIRUN"], "-n", count])
+
+    def test_one_two_and_three_ranks_write_the_same_run(self):
+        cge = ["--estimator", "cge,rge", "--sides", 1, "--active", "key,head2", "--active-share", 0.02]
+        for options in (SZO, [*SZO, *cge], ["--optimizer", "jitter", "--queries", 7]):
+            runs = []
+            for count in (1, 2, 3):
+                done = self.launch(count, "train", *RUN, *options, "--steps", 8, "--out", count, "--overwrite")
+                self.assertEqual((done.stdout.count("test"), done.stderr.count("device:")), (1, 1))
+                result = self.json(f"{count}/result.json")
+                self.assertEqual(result["processes"], count)
+                losses = [row["train_loss"] for row in rows_of(self.folder / f"{count}/history.csv")]
+                runs.append((self.model(f"{count}"), losses, result["sharpness"]))
+            self.assertEqual(runs, [runs[0]] * 3)
+
+    def test_a_search_shares_its_probes_too(self):
+        search = ["search", *RUN, *SZO, "--samples", 2, "--steps", 1, "--final-epochs", 1]
+        self.graft(*search, "--out", "one")
+        self.launch(2, *search, "--out", "two")
+        self.assertEqual(self.model("one"), self.model("two"))
+
+    def test_a_failure_anywhere_ends_all_the_ranks_with_one_message(self):
+        (self.folder / "taken").mkdir()
+        (self.folder / "taken/result.json").write_text("{}")
+        train = ["train", *RUN, "--steps", 2, "--out", "run"]
+        second = [":", "-n", 1, os.environ["GRAFT"]]
+        for count, arguments, status, message in [
+            (2, train, 2, "has none"),
+            (2, [*train[:-1], "taken", *SZO], 2, "--overwrite"),
+            (2, [*train, *SZO, "--lr", 1e30], 1, "not finite"),
+            (1, [*train, *SZO, *second, *train, *SZO, "--seed", 1], 2, "differ in their options"),
+            (1, [*train, *SZO, *second, "train", "absent.csv", *train[2:], *SZO], 2, "absent.csv"),
+        ]:
+            with self.subTest(message):
+                done = self.launch(count, *arguments, status=status)
+                self.assertEqual(done.stderr.count("graft: "), 1)
+                self.assertIn(message, done.stderr)
