@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import graft_runs
@@ -30,13 +31,13 @@ Ratios = Iterator[tuple[str, list[float]]]
 def probes(args: argparse.Namespace, _: Path) -> Ratios:
     def share(scale: str) -> float:
         command = [args.graft.absolute(), "bench", "forward", "szo", "--data", args.data, "--scale", scale]
-        command += ["--device", args.device, "--queries", QUERIES, "--seconds", args.seconds / 4, "--json"]
+        command += ["--device", args.device, "--queries", QUERIES, "--seconds", args.seconds / 10, "--json"]
         rows = json.loads(graft_runs.output(command, args.threads))["results"]
         rates = {row["name"]: row["graphs_per_second"] for row in rows}
         return 4 * QUERIES * rates["szo"] / rates["forward"]
 
     for scale in args.scales:
-        yield f"probes over plain forward passes, {scale}", [share(scale) for _ in range(args.rounds)]
+        yield f"probes over plain forward passes, {scale}", [share(scale) for _ in range(3 * args.rounds)]
 
 
 def szo_run(args: argparse.Namespace, folder: Path, threads: int, ranks: int = 1) -> dict:
@@ -62,10 +63,19 @@ def pytorch(args: argparse.Namespace, folder: Path) -> Ratios:
 
 
 def ranks(args: argparse.Namespace, folder: Path) -> Ratios:
-    def rate(count: int) -> float:
-        return szo_run(args, folder, 1, count)["graphs_per_second"]
+    def rate(count: int, name: str = "") -> float:
+        return szo_run(args, folder / name, 1, count)["graphs_per_second"]
 
-    yield "two one-thread ranks over one", [rate(2) / rate(1) for _ in range(args.rounds)]
+    shared, apart = [], []
+    for _ in range(args.rounds):
+        together, alone = rate(2), rate(1)
+        with ThreadPoolExecutor(2) as pool:
+            side_by_side = sum(pool.map(rate, (1, 1), ("left", "right")))
+        shared.append(together / alone)
+        apart.append(side_by_side / alone)
+    yield "two one-thread ranks over one", shared
+    if args.device == "cpu":
+        yield "two unconnected runs over one, which is what the cores allow", apart
 
 
 def memory(args: argparse.Namespace, folder: Path) -> Ratios:

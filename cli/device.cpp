@@ -51,11 +51,11 @@ void DeviceSettings::share_machine(int index, int count, bool threads_are_given)
 }
 
 int DeviceSettings::probe_chunk(int asked) const {
-  constexpr int kGpuProbeChunk = 16;
+  constexpr int kGpuProbeChunk = 16, kMostProbes = 1024;
   if (asked > 1 && asked % 2 != 0)
     throw InputError("--probe-chunk must be even or 1, since probes come in pairs");
-  // A CPU thread takes whole probes, and more of them would only crowd its cache.
-  return asked > 0 ? asked : kind == "cuda" ? kGpuProbeChunk : (threads + 1) / 2 * 2;
+  // A CPU thread takes both probes of a direction, which it draws once and keeps in its own cache.
+  return asked > 0 ? asked : kind == "cuda" ? kGpuProbeChunk : std::min(2 * threads, kMostProbes);
 }
 
 void DeviceSettings::declare_cache(Command& command) {

@@ -42,7 +42,7 @@ std::vector<std::pair<std::string, bool>> flags_read(const OptimizerOptions& opt
 
 MethodDefaults defaults_of(const OptimizerOptions& options) {
   MethodDefaults defaults;
-  if (options.method == Method::jitter) defaults = {.learning_rate = 2e-3, .queries = 64, .sides = 1};
+  if (options.method == Method::jitter) defaults = {.learning_rate = 3e-3, .queries = 64, .sides = 1};
   if (options.method == Method::graphsam) defaults.radius_decay = 0.5;
   if (options.rule() == Update::sgd) defaults.learning_rate = 0.03;
   // A score moves in jumps, which a short probe seldom reaches.
