@@ -137,7 +137,7 @@ Command& Program::add(const std::string& name, const std::string& description) {
   return *commands_.emplace_back(new Command(*app_->add_subcommand(name, description)));
 }
 
-void Program::run(int argc, const char* const* argv) {
+void Program::run(int argc, const char* const* argv, Processes* processes) {
   try {
     app_->parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -149,6 +149,7 @@ void Program::run(int argc, const char* const* argv) {
   const auto chosen =
       std::ranges::find_if(commands_, [](const auto& command) { return command->app_.parsed(); });
   if (chosen == commands_.end()) throw InputError("name a command\n" + app_->help());
+  (*chosen)->processes_ = processes;
   (*chosen)->run_();
 }
 

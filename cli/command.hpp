@@ -16,6 +16,8 @@ namespace graft::cli {
 
 using Json = nlohmann::ordered_json;
 
+class Processes;
+
 struct Bounds {
   double least = 0;
   double most = 0;
@@ -44,6 +46,8 @@ class Command {
   void example(const std::string& text);
   void on_run(std::function<void()> run) { run_ = std::move(run); }
 
+  // Those that run this command together, or null for one alone.
+  Processes* processes() const { return processes_; }
   bool given(const std::string& name) const;
   // Sets the options that the command line left out. Throws InputError for an unknown key or a bad value.
   void fill_from(const Json& values);
@@ -62,6 +66,7 @@ class Command {
   CLI::App& app_;
   std::vector<Entry> entries_;
   std::function<void()> run_;
+  Processes* processes_ = nullptr;
 };
 
 class Program {
@@ -71,7 +76,7 @@ class Program {
 
   Command& add(const std::string& name, const std::string& description);
   // Runs the chosen command, or prints the help or the version. Throws InputError for wrong usage.
-  void run(int argc, const char* const* argv);
+  void run(int argc, const char* const* argv, Processes* processes);
 
  private:
   std::unique_ptr<CLI::App> app_;

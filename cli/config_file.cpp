@@ -23,24 +23,28 @@ const struct {
                    {{"--split-column", "--split-file"},
                     {"split", "ratios", "folds", "fold_seed", "split_column", "split_file"}},
                    {{"--depth", "--fanout"}, {"readout"}},
-                   {{"--full-batch", "--readout"}, {"readout", "depth", "fanout"}},
-                   {{"--init"},
-                    {"arch", "model", "layers", "width", "heads", "head_width", "ffn_width", "readout",
-                     "mask_hops", "top_k"}}};
+                   {{"--full-batch", "--readout"}, {"readout", "depth", "fanout"}}};
 
-void drop_method_defaults(const Command& command, Json& values) {
+void drop_method_defaults(const Command& command, const RunSettings& settings, Json& values) {
   if (!command.given("--optimizer") && !command.given("--base-optimizer") && !command.given("--objective"))
     return;
   const auto text = [&](const char* key) {
     return values[key].is_string() ? values[key].get<std::string>() : "";
   };
   const OptimizerOptions old = options_named(text("optimizer"), text("base_optimizer"), text("objective"));
-  const MethodDefaults defaults = defaults_of(old);
+  const MethodDefaults defaults = defaults_of(old, text("readout") == "sum" || !text("init").empty());
   Json implied{{"lr", defaults.learning_rate},
                {"probe_size", defaults.probe_size},
                {"radius_decay", defaults.radius_decay},
                {"queries", defaults.queries},
+               {"dropout", std::vector(3, defaults.dropout)},
                {"sides", Json::array({defaults.sides})}};
+  if (command.given("--optimizer") && settings.optimizer.method != "szo") {
+    for (const char* key : {"estimator", "sides"}) {
+      if (values[key].is_array() && values[key].size() > 1)
+        values[key].erase(0);  // the estimate that was followed
+    }
+  }
   if (old.method == Method::sgd) implied["base_optimizer"] = "sgd";
   if (command.given("--objective")) implied["metric"] = old.goal ? text("objective") : "roc_auc";
   for (const auto& [key, value] : implied.items()) {
@@ -97,6 +101,10 @@ void drop_displaced(const Command& command, RunSettings& settings, Json& values)
     data.preferred_smiles_column = values["smiles_column"];
     values.erase("smiles_column");
   }
+  if (!settings.init.empty()) {
+    for (const SizeOption& option : size_options()) values.erase(option.key);
+    for (const char* key : {"arch", "model", "readout", "mask_hops", "top_k"}) values.erase(key);
+  }
   for (const auto& [flags, keys] : kDisplacements) {
     if (std::ranges::none_of(flags, [&](const char* flag) { return command.given(flag); })) continue;
     for (const char* key : keys) values.erase(key);
@@ -116,7 +124,7 @@ void load_config(Command& command, RunSettings& settings, const char* section) {
     if (values.value("format_version", kConfigFormat) != kConfigFormat)
       throw InputError("it is from a later graft");
     for (const char* key : {"format_version", "search"}) values.erase(key);
-    drop_method_defaults(command, values);
+    drop_method_defaults(command, settings, values);
     drop_displaced(command, settings, values);
     command.fill_from(values);
   } catch (const Json::exception& error) {

@@ -44,7 +44,8 @@ Metric resolve(RunSettings& settings, const Dataset& dataset, const Checkpoint* 
   return from_name<Metric>(settings.metric);
 }
 
-RunSettings& shared_among(Processes* processes, const Command& command, RunSettings& settings) {
+RunSettings& shared_among_processes(const Command& command, RunSettings& settings) {
+  Processes* processes = command.processes();
   if (!processes) return settings;
   if (settings.optimizer.options.backpropagates()) {
     throw InputError(
@@ -62,8 +63,19 @@ void require_one_run(Processes& processes, const Command& command, const Dataset
                      const Checkpoint* start) {
   Json run = config_of(command);
   for (const char* key : {"data", "edges", "split_file", "init"}) run.erase(key);
-  const GraphSet& graphs = dataset.graphs;
-  run["read"] = {graphs.size(), graphs.nodes(), graphs.undirected_edges(), fingerprint(dataset.labels),
+  const NodeFeatures& features = dataset.graphs.features();
+  uint64_t edges = 0;
+  for (int index = 0; index < dataset.graphs.size(); ++index) {
+    const GraphView graph = dataset.graphs[index];
+    edges = 31 * edges + fingerprint(graph.incoming.row_offsets) + fingerprint(graph.incoming.neighbours) +
+            fingerprint(graph.edge_codes);
+  }
+  run["read"] = {edges,
+                 fingerprint(features.codes),
+                 fingerprint(features.dense),
+                 fingerprint(features.sparse.columns),
+                 fingerprint(features.sparse.values),
+                 fingerprint(dataset.labels),
                  start ? fingerprint(start->weights) : 0};
   if (!processes.all_have(fingerprint(json_line(run))))
     throw InputError(
@@ -86,17 +98,16 @@ Json by_target(const Score& score, const Dataset& dataset) {
 
 }  // namespace
 
-Experiment::Experiment(const Command& command, RunSettings& settings, Processes* processes,
-                       const Checkpoint* start)
-    : processes_(processes),
-      settings_(shared_among(processes, command, settings)),
-      folder_(settings, is_own(processes, 0)),
+Experiment::Experiment(const Command& command, RunSettings& settings, const Checkpoint* start)
+    : processes_(command.processes()),
+      settings_(shared_among_processes(command, settings)),
+      folder_(settings, is_own(processes_, 0)),
       backend_(settings.device.open()),
       dataset_(read_and_report(settings)),
       metric_(resolve(settings, dataset_, start)) {
   folder_.spare(dataset_.files);
   if (settings.profile) backend_ = std::make_unique<ProfiledBackend>(std::move(backend_));
-  if (processes) require_one_run(*processes, command, dataset_, start);
+  if (processes_) require_one_run(*processes_, command, dataset_, start);
   folder_.create();
 }
 
@@ -131,8 +142,12 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
   }();
   const Passes passes = trainer->runner().optimizer().passes_taken();
   sampling_seconds_ += trainer->runner().sampling_seconds();
-  Sharpness sharpness;
-  unprofiled(*backend_, [&, &trained = *trainer] { sharpness = trained.sharpness(); });
+  std::optional<Sharpness> sharpness;
+  if (settings_.sharpness_draws != 0)
+    unprofiled(*backend_,
+               [&, &trained = *trainer] { sharpness = trained.sharpness(settings_.sharpness_draws); });
+  if (job.start)
+    compare_with_start(label, settings_.init, starting_score, best.valid, metric_, dataset_, split);
   const Score valid_score = best.valid.metrics.at(metric_), test_score = test.metrics.at(metric_);
 
   set_model(config, job.model);
@@ -171,8 +186,8 @@ Json& Experiment::train_and_keep(const TrainingJob& job, const Split& split, Jso
                                  {"train_seconds", history.back().seconds},
                                  {"graphs_per_second", rate},
                                  {"device_bytes", trainer->runner().planned_bytes()},
-                                 {"sharpness", sharpness.rise},
-                                 {"sharpness_error", sharpness.standard_error},
+                                 {"sharpness", sharpness ? Json(sharpness->rise) : Json()},
+                                 {"sharpness_error", sharpness ? Json(sharpness->standard_error) : Json()},
                                  {"trained_parameters", trainer->runner().optimizer().trained_count()},
                                  {"forward_passes", static_cast<int64_t>(passes.forward)},
                                  {"backward_passes", static_cast<int64_t>(passes.backward)},
@@ -199,6 +214,7 @@ void Experiment::finish(const std::string& model) {
               {"test_deviation", json_of(test.deviation)},
               {"sharpness", json_of(summarise(runs_, "sharpness").mean)},
               {"optimizer", settings_.optimizer.method},
+              {"init", settings_.init.empty() ? Json() : Json(settings_.init)},
               {"processes", processes_ ? processes_->count() : 1},
               {"seconds", seconds},
               {"task", settings_.data.task},

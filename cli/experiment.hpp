@@ -13,8 +13,7 @@ class Experiment {
  public:
   // Leaves the settings resolved. Of several processes, only the first writes files and results. `start` is
   // the checkpoint of --init.
-  Experiment(const Command& command, RunSettings& settings, Processes* processes,
-             const Checkpoint* start = nullptr);
+  Experiment(const Command& command, RunSettings& settings, const Checkpoint* start = nullptr);
 
   RunFolder& folder() { return folder_; }
   const Dataset& dataset() const { return dataset_; }

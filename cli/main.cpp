@@ -32,7 +32,10 @@ int main(int argc, char** argv) {
     Program program("Search, train and run graph Transformers, on a CPU or a GPU.", version);
     for (const auto add : {add_search, add_train, add_predict, add_inspect, add_bench, add_check})
       add(program);
-    program.run(argc, argv);
+    // Before the options are read, or a process that refused its own would leave the others waiting.
+    const auto run = [&](Processes* processes) { program.run(argc, argv, processes); };
+    const std::string_view name = argc > 1 ? argv[1] : "";
+    name == "train" || name == "search" ? run_together(run) : run(nullptr);
     std::fflush(stdout);
     return std::ferror(stdout) == 0 ? 0 : fail("standard output could not be written", 1);
   } catch (const OtherProcessFailed& failure) {

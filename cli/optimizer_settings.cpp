@@ -16,7 +16,8 @@ std::vector<std::string> with_name(std::vector<std::string> names, const std::st
 }
 
 // Each flag that only some methods read, and whether this one does.
-std::vector<std::pair<std::string, bool>> flags_read(const OptimizerOptions& options) {
+std::vector<std::pair<std::string, bool>> flags_read(const OptimizerOptions& options,
+                                                     const Schedule& schedule) {
   const bool probes = !options.backpropagates(), ascends = options.ascends();
   const Method method = options.method;
   return {{"--queries", options.uses(Estimator::rge) || method == Method::jitter},
@@ -29,7 +30,7 @@ std::vector<std::pair<std::string, bool>> flags_read(const OptimizerOptions& opt
           {"--whitening", method == Method::jitter},
           {"--radius", ascends},
           {"--radius-decay", ascends},
-          {"--decay-epochs", probes || ascends},
+          {"--decay-epochs", (probes && schedule.probe_decay < 1) || (ascends && schedule.radius_decay < 1)},
           {"--momentum", options.rule() == Update::sgd},
           {"--base-optimizer", options.rule() == options.update},
           {"--looksam-period", method == Method::looksam},
@@ -40,8 +41,11 @@ std::vector<std::pair<std::string, bool>> flags_read(const OptimizerOptions& opt
 
 }  // namespace
 
-MethodDefaults defaults_of(const OptimizerOptions& options) {
+MethodDefaults defaults_of(const OptimizerOptions& options, bool delicate) {
   MethodDefaults defaults;
+  // These learn too slowly to overfit.
+  if (options.probes_weights()) defaults.dropout = 0;
+  if (options.probes_weights() && !options.uses(Estimator::cge) && !delicate) defaults.learning_rate = 1e-2;
   if (options.method == Method::jitter) defaults = {.learning_rate = 3e-3, .queries = 64, .sides = 1};
   if (options.method == Method::graphsam) defaults.radius_decay = 0.5;
   if (options.rule() == Update::sgd) defaults.learning_rate = 0.03;
@@ -68,12 +72,15 @@ void OptimizerSettings::declare(Command& command, Schedule& schedule) {
   command.choice("--base-optimizer", update, with_name(names_of(Update{}), "adam"),
                  "What takes the step under the other methods (default: adamw)");
   command.number("--lr", schedule.learning_rate, {0, 1e38},
-                 "The peak learning rate (default: 0.001; LRTEXT)");
+                 "The peak learning rate (default: 0.001; jitter 0.003; sgd 0.03; zo and szo 0.01, but 0.001 "
+                 "with cge, --init or a sum readout)");
   command.number("--warmup", schedule.warmup, {0, 1}, "The share of the steps over which it rises");
   command.number("--weight-decay", options.weight_decay, {0, 1e3}, "Decoupled, as AdamW's");
   command.number("--momentum", options.momentum, {0, 0.9999}, "SGD's");
   command.words("--freeze", options.frozen, "Weights to leave as they are, as in input,blocks.0");
-  command.words("--active", options.active, "The only weights to probe and train, as in query,key,value");
+  command.words(
+      "--active", options.active,
+      "The only weights to probe and train, as in query,key,value; beside cge, rge still takes all");
 
   command.heading("Forward-only training");
   command.choice("--objective", objective, with_name(names_of(Goal{}), "loss"),
@@ -105,7 +112,7 @@ void OptimizerSettings::declare(Command& command, Schedule& schedule) {
 }
 
 void OptimizerSettings::remember_typed(const Command& command) {
-  for (const auto& [flag, read] : flags_read(options)) {
+  for (const auto& [flag, read] : flags_read(options, {})) {
     if (command.given(flag)) typed_.push_back(flag);
   }
 }
@@ -119,14 +126,15 @@ void OptimizerSettings::complete(Schedule& schedule, bool half_precision) {
   method = name_of(options.method);
   update = name_of(options.rule());
   if (options.goal && !options.probes_weights()) {
-    throw InputError(fmt::format("--objective {} has no gradient, which {} needs; use --optimizer zo or szo",
-                                 objective, method));
+    throw InputError(
+        fmt::format("{1} needs a loss with a slope, and --objective {0} has none; use --optimizer zo or szo, "
+                    "or --objective loss",
+                    objective, method));
   }
   if (options.method == Method::jitter && half_precision)
     throw InputError("--precision fp16 would round jitter's probes away; use fp32");
 
   const MethodDefaults defaults = defaults_of(options);
-  if (schedule.learning_rate == kNotSet) schedule.learning_rate = defaults.learning_rate;
   if (schedule.probe_size == kNotSet) schedule.probe_size = defaults.probe_size;
   if (schedule.radius_decay == kNotSet) schedule.radius_decay = defaults.radius_decay;
   if (options.queries == 0) options.queries = defaults.queries;
@@ -138,17 +146,23 @@ void OptimizerSettings::complete(Schedule& schedule, bool half_precision) {
   options.estimates = {{{from_name<Estimator>(estimators.front()), sides.front()},
                         {from_name<Estimator>(estimators.back()), sides.back()}}};
 
-  for (const auto& [flag, read] : flags_read(options)) {
+  for (const auto& [flag, read] : flags_read(options, schedule)) {
     if (read || std::ranges::find(typed_, flag) == typed_.end()) continue;
-    const bool by_estimator = options.probes_weights() && (flag == "--queries" || flag == "--active-share");
-    note(fmt::format("{} has no effect with --optimizer {}{}", flag, method,
-                     by_estimator ? " --estimator " + estimators.front() : ""));
+    std::string beside;
+    if (options.probes_weights() && (flag == "--queries" || flag == "--active-share"))
+      beside = " --estimator " + estimators.front();
+    if (flag == "--momentum" && options.method != Method::adamw) beside = " --base-optimizer " + update;
+    if (flag == "--decay-epochs") beside = " and no decay";
+    note(fmt::format("{} has no effect with --optimizer {}{}", flag, method, beside));
   }
 }
 
-void OptimizerSettings::check_for(Task task) const {
+void OptimizerSettings::resolve(Task task, bool delicate, Schedule& schedule) const {
+  if (schedule.learning_rate == kNotSet)
+    schedule.learning_rate = defaults_of(options, delicate).learning_rate;
   if (options.goal && !suits(from_name<Metric>(objective), task))
-    throw InputError(fmt::format("--objective {} does not suit a {} task", objective, name_of(task)));
+    throw InputError(fmt::format("--objective {} does not suit a {} task; give --objective loss", objective,
+                                 name_of(task)));
 }
 
 }  // namespace graft::cli

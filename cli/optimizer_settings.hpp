@@ -13,9 +13,11 @@ struct MethodDefaults {
   double probe_size = Schedule{}.probe_size;
   double radius_decay = 1;
   int queries = OptimizerOptions{}.queries;
-  int sides = 2;
+  int sides = EstimateOptions{}.sides;
+  double dropout = 0.1;
 };
-MethodDefaults defaults_of(const OptimizerOptions& options);
+// A `delicate` model, which has a sum readout or is already trained, suffers from long noisy steps.
+MethodDefaults defaults_of(const OptimizerOptions& options, bool delicate = false);
 
 struct OptimizerSettings {
   // Those of the schedule are its rates.
@@ -24,8 +26,8 @@ struct OptimizerSettings {
   void remember_typed(const Command& command);
   // Fills in `options` and the method's defaults. Throws InputError where the options contradict each other.
   void complete(Schedule& schedule, bool half_precision);
-  // Throws InputError where the objective does not suit the task.
-  void check_for(Task task) const;
+  // Settles the learning rate. Throws InputError where the objective does not suit the task.
+  void resolve(Task task, bool delicate, Schedule& schedule) const;
 
   std::string method = "adamw", update, objective = "loss", whitening = "on";
   std::vector<std::string> estimators;

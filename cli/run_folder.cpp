@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <fstream>
 #include <nlohmann/json.hpp>
+#include <sstream>
+#include <unordered_set>
 
 #include "data/atomic_file.hpp"
 #include "data/csv.hpp"
@@ -76,6 +79,33 @@ std::string split_text(const Dataset& dataset, const Split& split) {
 }
 
 }  // namespace
+
+int64_t held_out_but_trained_by(const fs::path& folder, const Dataset& dataset, const Split& split) {
+  std::ifstream theirs(folder / kSplit);
+  std::istringstream ours(split_text(dataset, split));
+  std::string their_header, header;
+  if (!std::getline(theirs, their_header) || !std::getline(ours, header) || header != their_header) return 0;
+  const bool molecules = header.ends_with("smiles");
+  // The part follows a line number in a row of molecules, and otherwise ends the row.
+  const auto part_and_key = [&](const std::string& row) {
+    const size_t cut = std::min(row.rfind(','), row.size() - 1), start = row.find(',') + 1;
+    return molecules ? std::pair(row.substr(start, cut - start), row.substr(cut))
+                     : std::pair(row.substr(cut + 1), row.substr(0, cut));
+  };
+  std::unordered_set<std::string> trained;
+  int64_t rows = 0, seen = 0;
+  for (std::string row; std::getline(theirs, row);) {
+    if (row.empty()) continue;
+    ++rows;
+    if (auto [part, key] = part_and_key(row); part == "train") trained.insert(key);
+  }
+  for (std::string row; std::getline(ours, row);) {
+    if (row.empty()) continue;
+    const auto [part, key] = part_and_key(row);
+    seen += (part == "valid" || part == "test") && trained.contains(key);
+  }
+  return molecules || rows == dataset.examples() ? seen : 0;
+}
 
 std::string json_line(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -17,6 +17,11 @@ std::string json_line(const Json& value);
 std::string json_text(const Json& value);
 Json json_of(std::optional<double> value);
 
+// The validation and test examples that are in the training part of a folder's split.csv: molecules by their
+// SMILES, and others by their id if there are as many. 0 where it has no such file.
+int64_t held_out_but_trained_by(const std::filesystem::path& folder, const Dataset& dataset,
+                                const Split& split);
+
 struct SeedOutput {
   const Checkpoint& checkpoint;
   const Json& config;

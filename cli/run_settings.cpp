@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "cli/config_file.hpp"
 #include "cli/console.hpp"
 #include "engine/names.hpp"
@@ -35,6 +37,30 @@ void resolve_readout(RunSettings& settings, const Dataset& dataset) {
   if (sampling.fanout == 0) sampling.fanout = Sampling{}.fanout;
 }
 
+// ROC-AUC teaches nothing on a batch in which no target has both classes.
+void check_batches_have_pairs(const RunSettings& settings, const Dataset& dataset) {
+  if (settings.optimizer.options.goal != Goal::roc_auc || settings.readout == "node") return;
+  const int batch = settings.schedule.batch_size;
+  if (batch == 1)
+    throw InputError("--objective roc_auc compares examples, so --batch-size must be more than 1");
+  double barren = 1;
+  for (size_t target = 0; target < dataset.targets.size(); ++target) {
+    double shares[2] = {}, labelled = 0;
+    for (int example = 0; example < dataset.examples(); ++example) {
+      const double label = dataset.labels_of(example)[target];
+      labelled += dataset.is_labelled(example);
+      if (!std::isnan(label)) ++shares[label == 1];
+    }
+    const auto lacks = [&](double count) { return std::pow(1 - count / labelled, batch); };
+    barren *= lacks(shares[0]) + lacks(shares[1]) - lacks(shares[0] + shares[1]);
+  }
+  if (barren > 0.1) {
+    note(fmt::format(
+        "about {:.0f}% of the batches will lack a class, and teach nothing; a larger --batch-size helps",
+        100 * barren));
+  }
+}
+
 void resolve_objective(RunSettings& settings, const Dataset& dataset) {
   const Task task = dataset.task;
   const auto refuse = [&](const char* flag, const std::string& value) {
@@ -44,7 +70,7 @@ void resolve_objective(RunSettings& settings, const Dataset& dataset) {
   if (loss.empty()) loss = default_loss(task);
   if (task == Task::regression ? loss != "mse" && loss != "mae" : loss != name_of(task))
     refuse("--loss", loss);
-  settings.optimizer.check_for(task);
+  settings.optimizer.resolve(task, settings.readout == "sum" || !settings.init.empty(), settings.schedule);
   const bool balances = dataset.balances_classes && task == Task::multiclass;
   if (metric.empty() && settings.optimizer.options.goal && !balances) metric = settings.optimizer.objective;
   if (metric.empty())
@@ -90,7 +116,8 @@ void RunSettings::declare(Command& command) {
   command.number("--mask-hops", mask_hops, {0, kFarthest - 1}, "How far a node sees under attn=mask");
   command.number("--top-k", top_k, {1, kMaxWidth},
                  "A node's largest activations that reach Q, K and V (default: all)");
-  command.number("--dropout", dropout, {0, 0.99}, "One rate, or three: attention,FFN,GNN");
+  command.number("--dropout", dropout, {0, 0.99},
+                 "One rate, or three: attention,FFN,GNN (default: 0.1; zo and szo 0)");
   command.number("--feature-dropout", feature_dropout, {0, 0.99}, "The rate for the nodes' real features");
 
   command.heading("Training");
@@ -99,6 +126,8 @@ void RunSettings::declare(Command& command) {
                  "multiclass: in the loss (default: the data's custom)");
   command.choice("--metric", metric, names_of(Metric{}),
                  "The score that chooses the epoch (default: the task's)");
+  command.number("--sharpness-draws", sharpness_draws, {0, 1e6},
+                 "Batches that measure the final sharpness; 0 for none (default: one per 16 steps)");
   command.number("--batch-size", schedule.batch_size, {1, 1 << 20}, "Graphs or neighbourhoods in a step");
   command.number("--steps", schedule.steps, {1, 4e9}, "In place of --epochs");
 
@@ -121,9 +150,10 @@ void RunSettings::complete(Command& command, const char* section) {
   if (readout == "node" && (sampling.depth > 0 || sampling.fanout > 0))
     throw InputError("a full batch samples nothing, so it takes no --depth or --fanout");
   if (full_batch && !command.given("--epochs")) schedule.epochs *= kFullBatchEpochFactor;
+  optimizer.complete(schedule, from_name<Precision>(device.precision) == Precision::fp16);
+  if (dropout.empty()) dropout = {defaults_of(optimizer.options).dropout};
   if (dropout.size() == 1) dropout.resize(3, dropout[0]);
   if (dropout.size() != 3) throw InputError("--dropout takes one rate, or three: attention,FFN,GNN");
-  optimizer.complete(schedule, from_name<Precision>(device.precision) == Precision::fp16);
 }
 
 void RunSettings::resolve(const Dataset& dataset) {
@@ -131,6 +161,7 @@ void RunSettings::resolve(const Dataset& dataset) {
   split.resolve(dataset, seed);
   resolve_readout(*this, dataset);
   resolve_objective(*this, dataset);
+  check_batches_have_pairs(*this, dataset);
   if (feature_dropout > 0 && dataset.graphs.schema().node_dense == 0)
     note("--feature-dropout has no effect without real features");
   optimizer.options.probe_chunk = device.probe_chunk(optimizer.options.probe_chunk);

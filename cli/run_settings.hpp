@@ -41,7 +41,8 @@ struct RunSettings {
   Sampling sampling{0, 0};  // 0 is not set
   int mask_hops = ModelConfig{}.mask_hops;
   int top_k = 0;
-  std::vector<double> dropout{0.1};
+  int sharpness_draws = -1;  // by the run's length
+  std::vector<double> dropout;
   double feature_dropout = 0;
   std::string loss, metric, class_weights;
   OptimizerSettings optimizer;

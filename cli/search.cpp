@@ -109,11 +109,24 @@ Json final_config(const Command& command, const SearchSettings& settings, int64_
   return config;
 }
 
-void search(Command& command, SearchSettings& settings, Processes* processes) {
+// Refuses a name in --active or --freeze that some candidate lacks, before any is trained.
+void check_weight_names(const SearchSettings& settings, std::span<const Architecture> models,
+                        const Dataset& dataset) {
+  const OptimizerOptions& optimizer = settings.optimizer.options;
+  if (optimizer.active.empty() && optimizer.frozen.empty()) return;
+  for (const Architecture& architecture : models) {
+    ModelConfig model = settings.sized(architecture);
+    model.schema = dataset.graphs.schema();
+    naming_file("--space includes " + to_string(architecture),
+                [&] { return WeightSet(parameters_of(model), optimizer.active, optimizer.frozen); });
+  }
+}
+
+void search(Command& command, SearchSettings& settings) {
   settings.complete(command, "search");
   if (settings.full_batch && !command.given("--final-epochs")) settings.final_epochs *= kFullBatchEpochFactor;
   SearchSpace space = SearchSpace::paper().restricted_by(settings.space);
-  Experiment experiment(command, settings, processes);
+  Experiment experiment(command, settings);
   if (settings.device.kind == "cpu" && !names_gene(settings.space, Gene::scale)) {
     space = space.without(Gene::scale, static_cast<int>(Scale::large));
     note("on a CPU the search leaves out scale=large; --space scale=mini/small/middle/large puts it back");
@@ -121,6 +134,7 @@ void search(Command& command, SearchSettings& settings, Processes* processes) {
   settings.space = to_string(space);
   const std::vector<Architecture> models = space.models();
   for (const Architecture& model : models) settings.sized(model);  // refuses sizes that some GNN cannot take
+  check_weight_names(settings, models, experiment.dataset());
 
   for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
     const Split& split = experiment.split(seed);
@@ -152,9 +166,7 @@ void add_search(Program& program) {
   command.number("--epochs", settings->schedule.epochs, kEpochBounds, "For each sample");
   command.number("--final-epochs", settings->final_epochs, kEpochBounds, "For the winner");
   command.example("graft search assay.csv --target activity --out runs/assay");
-  command.on_run([&command, settings] {
-    run_together([&](Processes* processes) { search(command, *settings, processes); });
-  });
+  command.on_run([&command, settings] { search(command, *settings); });
 }
 
 }  // namespace graft::cli

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
+#include "cli/run_folder.hpp"
 #include "engine/fine_tuning.hpp"
 #include "engine/names.hpp"
 
@@ -47,9 +48,25 @@ void explain_start(const Checkpoint& start, const Dataset& dataset, const RunSet
   note(settings.init + ": it predicts other targets or classes, so its last layer, head2, starts anew");
   const OptimizerOptions& optimizer = settings.optimizer.options;
   const ParameterLayout layout = parameters_of(start.config);
-  const WeightSet::Run last = trained_weights(optimizer, layout).runs().back();
-  if (last.first + last.size <= layout.tensors().rbegin()[1].offset)
+  const auto& matrix = *std::ranges::find(layout.tensors(), "head2.weight", &ParameterLayout::Tensor::name);
+  if (!trained_weights(optimizer, layout).has_any(matrix.offset, matrix.offset + matrix.size))
     throw InputError("the new last layer would stay random; let head2 train");
+}
+
+void compare_with_start(const std::string& label, const std::string& init,
+                        std::optional<double> starting_score, const Scores& best, Metric metric,
+                        const Dataset& dataset, const Split& split) {
+  const std::optional<double> score = best.metrics.at(metric).value;
+  if (score && starting_score &&
+      (higher_is_better(metric) ? *score < *starting_score : *score > *starting_score))
+    note(fmt::format("{}: no epoch beat the model that it started from; try a lower --lr", label));
+  if (const int64_t seen = held_out_but_trained_by(checkpoint_path(init).parent_path(), dataset, split);
+      seen > 0) {
+    note(
+        fmt::format("{}: the model of --init was trained on {} of the {} held-out examples, so these scores "
+                    "may flatter it; use its --seed and --split",
+                    label, seen, split.valid.size() + split.test.size()));
+  }
 }
 
 }  // namespace graft::cli

@@ -17,4 +17,10 @@ void adopt_readout(const Checkpoint& start, const Dataset& dataset, RunSettings&
 // Says what becomes of the last layer. Throws InputError where a new one would never be trained.
 void explain_start(const Checkpoint& start, const Dataset& dataset, const RunSettings& settings);
 
+// After a seed's training, says where its scores flatter it or it did no good. The examples that the
+// checkpoint trained on are known only if its run's split.csv lies beside it.
+void compare_with_start(const std::string& label, const std::string& init,
+                        std::optional<double> starting_score, const Scores& best, Metric metric,
+                        const Dataset& dataset, const Split& split);
+
 }  // namespace graft::cli

@@ -20,7 +20,7 @@ struct TrainSettings : RunSettings {
   std::optional<Checkpoint> start;
 };
 
-void train(Command& command, TrainSettings& settings, Processes* processes) {
+void train(Command& command, TrainSettings& settings) {
   settings.complete(command);
   const Checkpoint* start = nullptr;
   if (!settings.init.empty()) {
@@ -29,7 +29,7 @@ void train(Command& command, TrainSettings& settings, Processes* processes) {
   }
   const NamedModel early = settings.chosen(true);
   settings.sized(early.architecture, early.plain);  // refuses bad sizes before the data is read
-  Experiment experiment(command, settings, processes, start);
+  Experiment experiment(command, settings, start);
   const auto [architecture, plain] =
       settings.chosen(!experiment.dataset().graphs.schema().edge_vocab.empty());
   for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
@@ -54,9 +54,7 @@ void add_train(Program& program) {
   command.choice("--model", settings->model, model_names(), "A published model, or a plain GNN");
   command.text("--init", settings->init, "A run's folder or its model.safetensors, to fine-tune");
   command.example("graft train assay.csv --target activity --arch gnn=gat,pe=le+dc --out runs/assay");
-  command.on_run([&command, settings] {
-    run_together([&](Processes* processes) { train(command, *settings, processes); });
-  });
+  command.on_run([&command, settings] { train(command, *settings); });
 }
 
 }  // namespace graft::cli

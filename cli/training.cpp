@@ -35,7 +35,7 @@ std::string cost_of_a_step(const Trainer& trainer, const OptimizerOptions& optio
           ? fmt::format("{}{:.3g} forward and {:.3g} backward passes a step",
                         options.method == Method::aesam ? "about " : "", forward, backward)
           : fmt::format("{:.0f} forward passes a step, {} at a time", forward, options.replicas());
-  if (options.ranks) text += fmt::format(" in each of {} processes", options.ranks->count());
+  if (options.ranks) text += fmt::format(", shared among {} processes", options.ranks->count());
   if (optimizer.trained_count() < trainer.parameters())
     text += fmt::format("; {} of {} weights train", optimizer.trained_count(), trainer.parameters());
   return text;
@@ -49,6 +49,8 @@ Training run_training(const TrainingSite& site, const std::string& label, Traini
                       bool announced) {
   OptimizerOptions& optimizer = job.step.optimizer;
   optimizer.ranks = site.processes;
+  if (site.processes && !site.processes->all_have(fingerprint(split.train) + 3 * fingerprint(split.valid)))
+    throw InputError("the processes have different splits, and must all be of one run");
   const int asked_chunk = optimizer.probe_chunk;
   Training training{.trainer = fitted_trainer(site, job, split), .probe_chunk = optimizer.probe_chunk};
   Trainer& trainer = *training.trainer;
@@ -60,7 +62,9 @@ Training run_training(const TrainingSite& site, const std::string& label, Traini
     training.starting_score = trainer.score_start().metrics.at(metric).value;
     note(fmt::format("{}: starts at valid {} {}", label, to_string(metric), figure(training.starting_score)));
   }
-  if (announced) {
+  // Under backpropagation, a shorter run would be over before its rehearsal was.
+  constexpr int64_t kFewestStepsAnnounced = 40;
+  if (announced && (!optimizer.backpropagates() || trainer.total_steps() >= kFewestStepsAnnounced)) {
     unprofiled(site.backend, [&] { training.expected_seconds = trainer.expected_seconds(); });
     note(fmt::format("{}: {}; {}, expected time {}", label, cost_of_a_step(trainer, optimizer),
                      counted(trainer.total_steps(), "step"), duration(*training.expected_seconds)));

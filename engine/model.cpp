@@ -13,7 +13,8 @@ Workload workload_of(const ModelConfig& config, const PassLimits& limits, const 
       std::reduce(schema.node_vocab.begin(), schema.node_vocab.end()) + 2 * kDegreeRows;
   const int64_t largest_tensor =
       std::ranges::max(parameters.tensors(), {}, &ParameterLayout::Tensor::size).size;
-  const int64_t widest_input = std::max({size.width, size.ffn_width, size.heads * size.head_width});
+  const int64_t widest_input =
+      std::min(kWidestWhitened, std::max({size.width, size.ffn_width, size.heads * size.head_width}));
   return {.nodes = limits.batch.nodes,
           .graphs = limits.batch.graphs,
           .edges = limits.batch.edges,

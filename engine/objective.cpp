@@ -81,8 +81,11 @@ void Objective::share_by_graph(Input outputs, int replicas, double* shares) cons
                            outputs, model_.output_gradient(), shares});
 }
 
-void Objective::linearise(const float* weights, double* shares) {
-  const Input outputs = model_.forward(step_pass({weights}));
+void Objective::linearise(const float* weights, int first_stage, double* shares) {
+  hold(weights, first_stage);
+  Pass pass = step_pass({weights});
+  pass.first_stage = first_stage;
+  const Input outputs = model_.forward(pass);
   differentiate_loss(outputs, true);
   share_by_graph(outputs, 1, shares);
 }
@@ -91,12 +94,14 @@ void Objective::evaluate_jittered(const float* weights, int replicas, const Jitt
                                   double* shares) {
   Pass pass = step_pass({weights}, replicas);
   pass.jitter = &jitter;
+  pass.first_stage = jitter.first_stage;
   share_by_graph(model_.forward(pass), replicas, shares);
 }
 
 void Objective::add_layerwise_gradients(const float* weights, const Jittering& jitter, float* gradient) {
   Pass pass = step_pass({weights});
   pass.jitter = &jitter;
+  pass.first_stage = jitter.first_stage;
   pass.gradients = gradient;
   model_.forward(pass);
   model_.backward(pass);

@@ -45,7 +45,7 @@ class Objective {
 
   // These three come in this order. The first reports the loss, and all shares are of the loss as it is
   // there.
-  void linearise(const float* weights, double* shares);
+  void linearise(const float* weights, int first_stage, double* shares);
   void evaluate_jittered(const float* weights, int replicas, const Jittering& jitter, double* shares);
   void add_layerwise_gradients(const float* weights, const Jittering& jitter, float* gradient);
 

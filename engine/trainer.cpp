@@ -38,13 +38,17 @@ std::vector<float> labels_for_loss(const LabelSpace& space, const Dataset& datas
   return space.encode(labels);
 }
 
-// A last layer that is kept needs the scales that it was trained under.
+// A last layer that is kept needs the scales that it was trained under, unless the labels have other units.
 LabelSpace labels_to_learn(const TrainingJob& job, const Dataset& dataset, const Split& split) {
+  constexpr double kMostDeviations = 4;
   LabelSpace labels = label_space(dataset, split.train);
   if (!job.start || !predicts_the_same(*job.start, dataset)) return labels;
   for (size_t target = 0; target < labels.scaling.size(); ++target) {
-    if (const TargetScaling kept = job.start->labels.scaling[target]; kept.scale != 0)
-      labels.scaling[target] = kept;
+    const TargetScaling kept = job.start->labels.scaling[target], own = labels.scaling[target];
+    const bool same_units = std::abs(own.mean - kept.mean) <= kMostDeviations * kept.scale &&
+                            own.scale <= kMostDeviations * kept.scale &&
+                            kept.scale <= kMostDeviations * own.scale;
+    if (same_units && kept.scale != 0) labels.scaling[target] = kept;
   }
   return labels;
 }
@@ -172,10 +176,11 @@ Scores Trainer::test(const std::function<void(int examples)>& on_scored) {
   return score_part(split_.test, on_scored);
 }
 
-Sharpness Trainer::sharpness() {
-  constexpr int64_t kStepsPerDraw = 16, kFewestDraws = 4, kMostDraws = 256;
+Sharpness Trainer::sharpness(int draws) {
+  constexpr int64_t kStepsPerDraw = 16, kMostDraws = 256;
   return_to_best();
-  const auto draws = static_cast<int>(std::clamp(total_steps_ / kStepsPerDraw, kFewestDraws, kMostDraws));
+  draws =
+      std::max(2, draws < 0 ? static_cast<int>(std::min(total_steps_ / kStepsPerDraw, kMostDraws)) : draws);
   return measure_sharpness(runner_, trained_, job_.schedule.batch_size, draws, job_.step.optimizer.ranks);
 }
 

@@ -68,8 +68,8 @@ class Trainer {
   // Scores the best epoch's weights on the test part, which ends the training.
   // `on_scored` is called with the size of each piece.
   Scores test(const std::function<void(int examples)>& on_scored = nullptr);
-  // Of the best epoch's weights, which also ends the training. Longer runs take more draws.
-  Sharpness sharpness();
+  // Of the best epoch's weights, which also ends the training. A negative count follows the run's length.
+  Sharpness sharpness(int draws);
 
  private:
   // The second breaks ties, which are common in ROC-AUC and accuracy.

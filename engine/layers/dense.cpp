@@ -71,7 +71,7 @@ Dense::Dense(Planner& planner, const DenseSpec& spec)
       op_{.in_width = spec.inputs, .out_width = spec.outputs, .accumulate = spec.adds_to_result} {
   planner.parameters.mark_layerwise(weight_);
   if (!spec.jitters || !planner.limits.layerwise) return;
-  site_.emplace(planner, spec.outputs);
+  site_.emplace(planner, spec.outputs, weight_);
   if (planner.limits.whitens) whitening_.emplace(planner, spec.inputs);
   if (!spec.norm.empty()) unused_gradient_ = planner.single("residual", planner.node_matrix(spec.outputs));
 }

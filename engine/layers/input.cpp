@@ -18,8 +18,7 @@ InputLayer::InputLayer(Planner& planner)
       real_columns_(planner.config.schema.node_dense),
       feature_dropout_{static_cast<float>(planner.dropout.features), kFeatureDropoutSite},
       result_(planner.result("input", planner.node_matrix(width_))),
-      norm_(planner, planner.limits.batch.nodes, width_, norm_of(planner.config.schema)),
-      site_(planner, width_) {
+      norm_(planner, planner.limits.batch.nodes, width_, norm_of(planner.config.schema)) {
   const ModelConfig& config = planner.config;
   const auto add_table = [&](const char* name, int rows) {
     const Parameter table = planner.parameters.add(name, {rows, width_}, Start::embedding());
@@ -54,6 +53,7 @@ InputLayer::InputLayer(Planner& planner)
   if (encodings.svd) project("svd", &BatchView::svd, kSvdColumns);
   if (encodings.random_walk) project("rwse", &BatchView::random_walk, kWalkSteps);
   planner.parameters.mark_layerwise({0});
+  site_.emplace(planner, width_, Parameter{0});
 }
 
 // All replicas draw alike, and so share the result.
@@ -88,7 +88,7 @@ Input InputLayer::forward(const Pass& pass) {
     dense.forward(pass, features == &BatchView::dense ? after_dropout(pass, values) : values);
   }
   norm_.forward(pass, result_.replicas());
-  if (const float* estimate = site_.visit(pass, result_.replicas())) backward(pass, estimate);
+  if (const float* estimate = site_->visit(pass, result_.replicas())) backward(pass, estimate);
   return result_.replicas();
 }
 

@@ -31,7 +31,7 @@ class InputLayer {
   Parameter sparse_table_;
   std::vector<Projection> projections_;
   EpilogueLayer norm_;
-  JitterSite site_;
+  std::optional<JitterSite> site_;
 };
 
 }  // namespace graft

@@ -7,14 +7,16 @@ namespace graft {
 
 class JitterSite {
  public:
-  JitterSite(Planner& planner, int width) : width_(width), site_(planner.jitter_site()) {
+  // Of the layer whose parameters are the latest, from `first` on.
+  JitterSite(Planner& planner, int width, Parameter first)
+      : width_(width), site_(planner.jitter_site()), first_(first.offset), end_(planner.parameters.size()) {
     if (planner.limits.layerwise) gradient_ = planner.single("estimate", planner.node_matrix(width));
   }
 
   // Follows the layer's forward. In a layerwise pass it returns the result's gradient, and otherwise null.
   const float* visit(const Pass& pass, Output result) const {
     const Jittering* jitter = pass.jitter;
-    if (!jitter) return nullptr;
+    if (!jitter || !jitter->trains(first_, end_)) return nullptr;
     const RandomSite random{pass.seed, site_, pass.state};
     if (!pass.gradients) {
       pass.backend.jitter(
@@ -29,6 +31,7 @@ class JitterSite {
  private:
   int width_;
   uint32_t site_;
+  int64_t first_, end_;
   Buffer<float> gradient_;
 };
 

@@ -14,6 +14,9 @@ struct Jittering {
   int first_probe = 0;
   const double* shares = nullptr;
   const double* center_shares = nullptr;
+  // Whether any weight from one offset up to another is trained. A layer with none takes no part.
+  std::function<bool(int64_t, int64_t)> trains;
+  int first_stage = 0;  // that has one
 };
 
 struct Pass {

@@ -15,6 +15,7 @@ Whitening::Whitening(Planner& planner, int width)
       centered_(planner.single("centered", planner.node_matrix(width))),
       whitened_(planner.single("whitened", planner.node_matrix(width))),
       count_(planner.own<int32_t>(1)) {
+  if (width > kWidestWhitened) return;
   for (const int turn : {0, 1}) {
     inverses_[turn] = planner.single("inverse " + std::to_string(turn), int64_t{width} * width);
     errors_[turn] = planner.single("error " + std::to_string(turn), int64_t{width} * width);
@@ -31,6 +32,7 @@ Input Whitening::apply(const Pass& pass, Input input) const {
   };
   float *centered = centered_.data(), *gram = errors_[1].data();
   backend.center({pass.nodes(), width_, input.data, centered});
+  if (width_ > kWidestWhitened) return {centered};
   backend.zero(gram, sizeof(float) * width_ * width_);
   backend.linear_backward(product(pass.nodes(), centered, errors_[0].data(), nullptr, nullptr),
                           {{centered}, gram});

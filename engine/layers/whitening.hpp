@@ -6,6 +6,9 @@
 
 namespace graft {
 
+// The inverse takes cubic time, so a wider input is only centred.
+inline constexpr int kWidestWhitened = 1024;
+
 class Whitening {
  public:
   Whitening(Planner& planner, int width);

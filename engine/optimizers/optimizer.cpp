@@ -45,7 +45,7 @@ Optimizer::Optimizer(const OptimizerOptions& options, const ParameterLayout& lay
 }
 
 void Optimizer::reset(Backend& backend) const {
-  for (const Buffer<float>* vector : {&first_moment_, &second_moment_, &guide_}) {
+  for (const Buffer<float>* vector : {&gradient_, &first_moment_, &second_moment_, &guide_}) {
     if (vector->data()) backend.zero(vector->data(), size_ * sizeof(float));
   }
   if (mask_.data()) trained_.upload_mask(backend, mask_.data());

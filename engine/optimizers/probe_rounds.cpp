@@ -15,7 +15,7 @@ ProbeRounds::ProbeRounds(const std::vector<int>& series_sizes, int losses_per_pr
 
 // A recording takes memory for each launch, and there is one for each node capacity.
 bool ProbeRounds::is_short() const {
-  constexpr int64_t kMostRecordedChunks = 256;
+  constexpr int64_t kMostRecordedChunks = 48;
   return probes() / chunk_ + std::ssize(starts_) <= kMostRecordedChunks * (ranks_ ? ranks_->count() : 1);
 }
 

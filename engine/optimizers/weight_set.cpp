@@ -89,13 +89,16 @@ void WeightSet::add(const Run& run) {
 WeightSet WeightSet::without_layerwise(const ParameterLayout& layout) const {
   WeightSet others(model_size_);
   for (const auto& tensor : layout.tensors()) {
-    const auto holds_it = [&](const Run& run) {
-      return tensor.offset >= run.first && tensor.offset < run.first + run.size;
-    };
-    if (!tensor.layerwise && std::ranges::any_of(runs_, holds_it))
+    if (!tensor.layerwise && has_any(tensor.offset, tensor.offset + tensor.size))
       others.add({tensor.offset, tensor.size, tensor.stage});
   }
   return others;
+}
+
+bool WeightSet::has_any(int64_t first, int64_t end) const {
+  const auto run =
+      std::ranges::upper_bound(runs_, first, {}, [](const Run& one) { return one.first + one.size; });
+  return run != runs_.end() && run->first < end;
 }
 
 int64_t WeightSet::count() const {

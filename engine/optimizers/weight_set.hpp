@@ -32,6 +32,7 @@ class WeightSet {
   int64_t count() const;
   int64_t model_size() const { return model_size_; }
   bool is_whole() const { return count() == model_size_; }
+  bool has_any(int64_t first, int64_t end) const;  // of the offsets from one up to the other
   int first_stage() const { return runs_.front().stage; }
 
   // Of a flat vector in the backend's memory. Can be recorded.

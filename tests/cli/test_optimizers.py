@@ -42,6 +42,7 @@ class OptimizerTest(GraftTest):
             (["szo", "--queries", 3, "--sides", "1,2"], 10),
             (["zo", "--estimator", "cge", "--active", "head2"], 34),
             (["jitter", "--queries", 3], 7),
+            (["jitter", "--active", "head"], 2),
         ]:
             run = self.train(*CARBONS, "--overwrite", "--optimizer", *options, epochs=1)["runs"][0]
             said = re.search(r"(\d+) forward passes a step.*; (\d+) steps, expected time \d", self.done.stderr)
@@ -57,6 +58,12 @@ class OptimizerTest(GraftTest):
             self.assertLess(self.losses()[-1], 0.8 * self.losses()[0])
             self.assertLessEqual(max(self.losses()), 1)
 
+    def test_batches_without_both_classes_are_pointed_out(self):
+        options = [*OXYGEN, "--optimizer", "zo", "--objective", "roc_auc", "--queries", 1, "--batch-size"]
+        self.assertIn("more than 1", self.graft("train", "data.csv", "--out", "run", *options, 1, status=2).stderr)
+        self.train(*options, 2, epochs=1)
+        self.assertIn("about 51% of the batches", self.done.stderr)
+
     def test_sam_lowers_the_sharpness(self):
         options = [*CARBONS, "--lr", 0.01, "--repeat", 2]
         plain = self.train(*options, out="plain", epochs=30)
@@ -70,6 +77,9 @@ class OptimizerTest(GraftTest):
         self.graft("train", "--config", "run/config.json", "--optimizer", "jitter", "--out", "other")
         self.train(*CARBONS, "--optimizer", "jitter", "--queries", 3, out="fresh", epochs=1)
         self.assertEqual(self.json("other/config.json"), self.json("fresh/config.json"))
+        self.train(*CARBONS, "--optimizer", "szo", "--sides", "2,1", "--sharpness-draws", 0, out="szo", epochs=1)
+        self.graft("train", "--config", "szo/config.json", "--optimizer", "zo", "--out", "zo")
+        self.assertEqual((self.json("zo/config.json")["sides"], self.json("zo/result.json")["sharpness"]), ([1], None))
 
     def test_options_that_cannot_work_are_refused(self):
         for options, message in [
@@ -87,6 +97,9 @@ class OptimizerTest(GraftTest):
             done = self.graft("train", "data.csv", *CARBONS, "--out", "run", *options, status=2)
             self.assertIn(message, done.stderr)
 
+        search = ["search", "data.csv", *CARBONS, "--out", "run", "--freeze", "pem"]
+        self.assertNotIn("trial", self.graft(*search, status=2).stderr)
+
     def tune(self, *options, status=0):
         arguments = ["data.csv", "--init", "run", "--out", "tuned", "--overwrite", "--epochs", 2, *options]
         self.done = self.graft("train", *arguments, status=status)
@@ -101,6 +114,23 @@ class OptimizerTest(GraftTest):
         self.graft("train", "--config", "tuned/config.json", "--out", "again")
         self.assertEqual(self.model("again"), self.model("tuned"))
 
+    def test_fine_tuning_says_when_it_leaks_or_does_harm(self):
+        self.train(*CARBONS)
+        self.tune(*CARBONS)
+        self.assertNotRegex(self.done.stderr, "flatter|no epoch")
+        self.tune(*CARBONS, "--seed", 1, "--lr", 3)
+        old, new = (rows_of(self.folder / run / "split.csv") for run in ("run", "tuned"))
+        trained = {row["smiles"] for row in old if row["part"] == "train"}
+        seen = sum(row["part"] != "train" and row["smiles"] in trained for row in new)
+        self.assertIn(f"trained on {seen} of the 48 held-out", self.done.stderr)
+        self.assertIn("no epoch beat", self.done.stderr)
+
+    def test_fine_tuning_follows_a_change_of_units(self):
+        first = self.train(*CARBONS)
+        lines = [f"{row['smiles']},{1000 * float(row['carbons'])}" for row in rows_of(self.folder / "data.csv")]
+        (self.folder / "data.csv").write_text("\n".join(["smiles,carbons", *lines]))
+        self.assertAlmostEqual(self.tune("--lr", 0)["valid"] / 1000, first["valid"], delta=1e-4)
+
     def test_fine_tuning_on_another_task_changes_only_what_is_not_frozen(self):
         self.train(*CARBONS)
         self.tune("--target", "end", "--freeze", "input,blocks")
@@ -110,7 +140,7 @@ class OptimizerTest(GraftTest):
         self.assertEqual(changed, {"se", "pem", "pem_edge", "head1", "head2"})
         self.assertEqual(len(self.predict(model="tuned")), 240)
 
-        self.assertIn("stay random", self.tune(*OXYGEN, "--freeze", "head2", status=2))
+        self.assertIn("stay random", self.tune(*OXYGEN, "--freeze", "head2.weight", status=2))
         self.assertIn("--width 16", self.tune(*OXYGEN, "--width", 32, status=2))
         self.assertIn("leave out --arch", self.tune(*OXYGEN, "--arch", "gnn=gcn", status=2))
         done = self.graft("train", "data.csv", "--init", "run", "--out", "run", "--overwrite", status=2)

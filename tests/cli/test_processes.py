@@ -35,6 +35,9 @@ class ProcessTest(GraftTest):
         (self.folder / "taken").mkdir()
         (self.folder / "taken/result.json").write_text("{}")
         train = ["train", *RUN, "--steps", 2, "--out", "run"]
+        for name, rows in (("a.csv", "0,1,2"), ("b.csv", "3,1,2")):
+            (self.folder / name).write_text(f"train,valid,test\n{rows}\n4,5,6\n")
+        splits = [["--split-file", name] for name in ("a.csv", "b.csv")]
         second = [":", "-n", 1, os.environ["GRAFT"]]
         for count, arguments, status, message in [
             (2, train, 2, "has none"),
@@ -42,6 +45,8 @@ class ProcessTest(GraftTest):
             (2, [*train, *SZO, "--lr", 1e30], 1, "not finite"),
             (1, [*train, *SZO, *second, *train, *SZO, "--seed", 1], 2, "differ in their options"),
             (1, [*train, *SZO, *second, "train", "absent.csv", *train[2:], *SZO], 2, "absent.csv"),
+            (1, [*train, *SZO, *second, *train, "--bogus"], 2, "--bogus"),
+            (1, [*train, *SZO, *splits[0], *second, *train, *SZO, *splits[1]], 2, "different splits"),
         ]:
             with self.subTest(message):
                 done = self.launch(count, *arguments, status=status)

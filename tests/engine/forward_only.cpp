@@ -77,6 +77,23 @@ TEST_CASE("with many queries, jitter approaches every tensor's gradient in every
   }
 }
 
+TEST_CASE("jitter spends nothing on frozen layers, and gets no noise from them") {
+  ProfiledBackend backend(make_cpu_backend(1));
+  const SmallProblem problem("topology=jk");
+  auto runner = problem.runner(backend);
+  const Vector gradient =
+      within(gradient_at(*runner, problem, runner->weights()), runner->parameters(), "1.ffn1");
+  runner = problem.runner(
+      backend, {.method = Method::jitter, .queries = 2000, .active = {"1.ffn1"}, .whitens = false});
+  CHECK(cosine(estimate_at(*runner, problem, 1e-3F), gradient) > 0.99);
+  const std::vector<OperationTime> times = backend.times();
+  const auto calls = [&](const char* name) {
+    return std::ranges::find(times, name, &OperationTime::operation)->calls;
+  };
+  CHECK(calls("jitter") == 2000);
+  CHECK(calls("embed") == 2);
+}
+
 TEST_CASE("a share of the coordinates is probed, and another at each step") {
   const auto backend = make_cpu_backend(1);
   const SmallProblem problem("");
