@@ -1,6 +1,6 @@
 """The speed and memory of forward-only training, each as a ratio whose two sides take turns.
 
-`pytorch` needs a Python with PyTorch, PyG and SciPy, and `ranks` needs MPICH's mpirun. docs/forward-only.md
+`pytorch` needs a Python with PyTorch, PyG and SciPy, and `ranks` needs MPICH's mpirun. docs/performance.md
 has the method.
 """
 
@@ -55,7 +55,10 @@ def pytorch(args: argparse.Namespace, folder: Path) -> Ratios:
             peer.ready(deadline)
             ratios = []
             for _ in range(args.rounds):
-                ours, theirs = szo_run(args, folder, args.threads), peer.ask({"seconds": args.seconds}, deadline)
+                ours, theirs = (
+                    szo_run(args, folder, args.threads),
+                    peer.ask({"seconds": args.seconds}, deadline),
+                )
                 if theirs["parameters"] != ours["parameters"]:
                     raise Failure(f"the peer has {theirs['parameters']} weights, not {ours['parameters']}")
                 ratios.append(ours["graphs_per_second"] / theirs["graphs_per_second"])
@@ -101,7 +104,9 @@ def main() -> None:
     add("--rounds", type=int, default=5, help="turns that each side takes (%(default)s)")
     add("--seconds", type=float, default=2, help="of a turn, at least (%(default)s)")
     add("--scales", nargs="+", default=["mini", "small"], help="for probes (default: mini small)")
-    add("--modes", nargs="+", choices=["eager", "compile"], default=["eager", "compile"], help="default: both")
+    add(
+        "--modes", nargs="+", choices=["eager", "compile"], default=["eager", "compile"], help="default: both"
+    )
     args = parser.parse_args()
     print("| ratio | median | range |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:

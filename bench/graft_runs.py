@@ -23,7 +23,9 @@ def output(command: list[object], threads: int) -> str:
     return output_of(command, threads, time.monotonic() + LONGEST_RUN)
 
 
-def train(args: argparse.Namespace, folder: Path, options: list[object], threads: int, ranks: int = 1) -> dict:
+def train(
+    args: argparse.Namespace, folder: Path, options: list[object], threads: int, ranks: int = 1
+) -> dict:
     """Gives result.json."""
     command = [*(["mpirun", "-n", ranks] if ranks > 1 else []), args.graft.absolute(), "train", args.data]
     command += [f"--target={args.target}"] if args.target else []

@@ -48,7 +48,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     graft_runs.add_arguments(parser)
     add = parser.add_argument
-    add("--methods", nargs="+", default=["adamw", "sam", "zo", "szo", "jitter"], help='as in sam "zo --lr 0.01"')
+    add(
+        "--methods",
+        nargs="+",
+        default=["adamw", "sam", "zo", "szo", "jitter"],
+        help='as in sam "zo --lr 0.01"',
+    )
     add("--epochs", type=int, default=50, help="default: %(default)s")
     add("--seconds", type=float, default=40, help="of an equal-time run, or 0 for none (%(default)s)")
     add("--repeat", type=int, default=3, help="seeds, at least two (%(default)s)")
@@ -71,7 +76,11 @@ def main() -> None:
     titles += [f"test, {args.seconds:g} s", "epochs", "seconds"] if by_time else []
     print("|", " | ".join(titles), "|\n" + "|---" * len(titles) + "|")
     for method, runs in by_epochs.items():
-        cells = [with_spread(runs, "test"), f"{mean(runs, 'train_seconds'):.0f}", with_spread(runs, "sharpness")]
+        cells = [
+            with_spread(runs, "test"),
+            f"{mean(runs, 'train_seconds'):.0f}",
+            with_spread(runs, "sharpness"),
+        ]
         if timed := by_time.get(method):
             cells += [with_spread(timed, "test"), str(fitting[method]), f"{mean(timed, 'train_seconds'):.0f}"]
         print(f"| `{method}` |", " | ".join(cells), "|")

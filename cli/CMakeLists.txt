@@ -13,6 +13,7 @@ target_compile_options(graft_cli PRIVATE -O1)  # nothing here is hot, and its li
 target_link_libraries(graft_cli PUBLIC graft_bench graft_nas graft_engine graft_cpu fmt::fmt
   PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 precompile_headers(graft_cli <fmt/format.h> <nlohmann/json.hpp>)
+compile_together(graft_cli)
 
 add_executable(graft)
 target_link_libraries(graft PRIVATE graft_cli graft_cuda)

@@ -21,7 +21,7 @@ constexpr std::array kRateColumns{"median_seconds", "least_seconds",    "spread"
                                   "gb_per_second",  "gflop_per_second", "roofline_percent"};
 constexpr std::array kSettingColumns{"hardware", "arch", "graft", "versions"};
 
-Json json_of(const std::optional<bench::Rates>& rates) {
+Json rates_json(const std::optional<bench::Rates>& rates) {
   if (!rates) return {};
   return {{"median_seconds", rates->timing.median_seconds},
           {"least_seconds", rates->timing.least_seconds},
@@ -32,7 +32,7 @@ Json json_of(const std::optional<bench::Rates>& rates) {
           {"roofline_percent", 100 * rates->roofline_share}};
 }
 
-Json json_of(const bench::Sample& sample, bool with_edges) {
+Json sample_json(const bench::Sample& sample, bool with_edges) {
   std::vector<int64_t> sizes, sources, targets;
   int highest_degree = 0;
   for (int index = 0; index < sample.graphs.size(); ++index) {
@@ -86,7 +86,7 @@ Json bench_setting(const Backend& backend, const DeviceSettings& device, const b
   for (const auto& [precision, rate] : roofline.flops_per_second) peaks[name_of(precision)] = rate / 1e9;
   for (const auto& [bytes, rate] : roofline.bytes_per_second)
     streams.push_back({{"bytes", bytes}, {"gb_per_second", rate / 1e9}});
-  for (const bench::Sample& sample : sweep.samples) batches[sample.label] = json_of(sample, with_edges);
+  for (const bench::Sample& sample : sweep.samples) batches[sample.label] = sample_json(sample, with_edges);
   const std::string arch = to_string(sweep.setting.architecture);
   return {{"format_version", kBenchFormat},
           {"graft", GRAFT_VERSION},
@@ -119,14 +119,14 @@ Json json_of(const bench::Result& result) {
           {"precision", ran ? Json(name_of(result.precision)) : Json()},
           {"status", kStatusNames[static_cast<size_t>(result.status)]},
           {"reason", result.reason.empty() ? Json() : Json(result.reason)},
-          {"error", cli::json_of(result.error)},
-          {"tolerance", cli::json_of(result.tolerance)},
+          {"error", json_of(result.error)},
+          {"tolerance", json_of(result.tolerance)},
           {"bytes", ran ? Json(result.cost.bytes) : Json()},
           {"flops", ran ? Json(result.cost.flops) : Json()},
-          {"warm", json_of(result.warm)},
-          {"cold", json_of(result.cold)},
-          {"graphs_per_second", cli::json_of(result.graphs_per_second)},
-          {"time_ratio", cli::json_of(result.time_ratio)}};
+          {"warm", rates_json(result.warm)},
+          {"cold", rates_json(result.cold)},
+          {"graphs_per_second", json_of(result.graphs_per_second)},
+          {"time_ratio", json_of(result.time_ratio)}};
 }
 
 void print_table_head(const Json& report) {

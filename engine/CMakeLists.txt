@@ -9,3 +9,4 @@ add_library(graft_engine STATIC
   layers/self_attention.cpp layers/stack.cpp layers/whitening.cpp)
 target_link_libraries(graft_engine PUBLIC graft_data PRIVATE fmt::fmt nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 precompile_headers(graft_engine <fmt/format.h>)
+compile_together(graft_engine)

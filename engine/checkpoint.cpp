@@ -16,7 +16,7 @@ namespace {
 using nlohmann::json;
 
 constexpr int kLatestFormat = 3;
-constexpr const char* kMetadataKey = "graft";
+constexpr const char* kDescriptionKey = "graft";
 
 json describe(const std::vector<Category>& categories) {
   json text = json::array();
@@ -144,7 +144,7 @@ Checkpoint described_by(const json& text) {
 void save_checkpoint(const std::filesystem::path& path, const Checkpoint& checkpoint) {
   write_safetensors(
       path, parameters_of(checkpoint.config), checkpoint.weights,
-      {{kMetadataKey, describe(checkpoint).dump(-1, ' ', false, json::error_handler_t::replace)}});
+      {{kDescriptionKey, describe(checkpoint).dump(-1, ' ', false, json::error_handler_t::replace)}});
 }
 
 std::filesystem::path checkpoint_path(const std::filesystem::path& model) {
@@ -153,7 +153,7 @@ std::filesystem::path checkpoint_path(const std::filesystem::path& model) {
 
 Checkpoint load_checkpoint(const std::filesystem::path& path) {
   const SafetensorsFile file(path);
-  const std::string& metadata = file.metadata(kMetadataKey);
+  const std::string& metadata = file.metadata(kDescriptionKey);
   Checkpoint checkpoint;
   try {
     checkpoint = described_by(json::parse(metadata));

@@ -4,3 +4,4 @@ add_library(graft_bench STATIC
 target_compile_options(graft_bench PRIVATE -O2)
 target_link_libraries(graft_bench PUBLIC graft_engine graft_cpu PRIVATE fmt::fmt)
 precompile_headers(graft_bench <fmt/format.h>)
+compile_together(graft_bench)

@@ -45,7 +45,9 @@ class OptimizerTest(GraftTest):
             (["jitter", "--active", "head"], 2),
         ]:
             run = self.train(*CARBONS, "--overwrite", "--optimizer", *options, epochs=1)["runs"][0]
-            said = re.search(r"(\d+) forward passes a step.*; (\d+) steps, expected time \d", self.done.stderr)
+            said = re.search(
+                r"(\d+) forward passes a step.*; (\d+) steps, expected time \d", self.done.stderr
+            )
             self.assertEqual(int(said[1]), passes)
             self.assertEqual((run["forward_passes"], run["backward_passes"]), (passes * int(said[2]), 0))
             self.assertGreater(run["expected_seconds"], 0)
@@ -60,7 +62,9 @@ class OptimizerTest(GraftTest):
 
     def test_batches_without_both_classes_are_pointed_out(self):
         options = [*OXYGEN, "--optimizer", "zo", "--objective", "roc_auc", "--queries", 1, "--batch-size"]
-        self.assertIn("more than 1", self.graft("train", "data.csv", "--out", "run", *options, 1, status=2).stderr)
+        self.assertIn(
+            "more than 1", self.graft("train", "data.csv", "--out", "run", *options, 1, status=2).stderr
+        )
         self.train(*options, 2, epochs=1)
         self.assertIn("about 51% of the batches", self.done.stderr)
 
@@ -77,9 +81,13 @@ class OptimizerTest(GraftTest):
         self.graft("train", "--config", "run/config.json", "--optimizer", "jitter", "--out", "other")
         self.train(*CARBONS, "--optimizer", "jitter", "--queries", 3, out="fresh", epochs=1)
         self.assertEqual(self.json("other/config.json"), self.json("fresh/config.json"))
-        self.train(*CARBONS, "--optimizer", "szo", "--sides", "2,1", "--sharpness-draws", 0, out="szo", epochs=1)
+        self.train(
+            *CARBONS, "--optimizer", "szo", "--sides", "2,1", "--sharpness-draws", 0, out="szo", epochs=1
+        )
         self.graft("train", "--config", "szo/config.json", "--optimizer", "zo", "--out", "zo")
-        self.assertEqual((self.json("zo/config.json")["sides"], self.json("zo/result.json")["sharpness"]), ([1], None))
+        self.assertEqual(
+            (self.json("zo/config.json")["sides"], self.json("zo/result.json")["sharpness"]), ([1], None)
+        )
 
     def test_options_that_cannot_work_are_refused(self):
         for options, message in [
@@ -127,7 +135,9 @@ class OptimizerTest(GraftTest):
 
     def test_fine_tuning_follows_a_change_of_units(self):
         first = self.train(*CARBONS)
-        lines = [f"{row['smiles']},{1000 * float(row['carbons'])}" for row in rows_of(self.folder / "data.csv")]
+        lines = [
+            f"{row['smiles']},{1000 * float(row['carbons'])}" for row in rows_of(self.folder / "data.csv")
+        ]
         (self.folder / "data.csv").write_text("\n".join(["smiles,carbons", *lines]))
         self.assertAlmostEqual(self.tune("--lr", 0)["valid"] / 1000, first["valid"], delta=1e-4)
 

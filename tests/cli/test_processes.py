@@ -17,7 +17,9 @@ class ProcessTest(GraftTest):
         for options in (SZO, [*SZO, *cge], ["--optimizer", "jitter", "--queries", 7]):
             runs = []
             for count in (1, 2, 3):
-                done = self.launch(count, "train", *RUN, *options, "--steps", 8, "--out", count, "--overwrite")
+                done = self.launch(
+                    count, "train", *RUN, *options, "--steps", 8, "--out", count, "--overwrite"
+                )
                 self.assertEqual((done.stdout.count("test"), done.stderr.count("device:")), (1, 1))
                 result = self.json(f"{count}/result.json")
                 self.assertEqual(result["processes"], count)

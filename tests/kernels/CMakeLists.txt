@@ -6,3 +6,4 @@ add_library(graft_kernel_cases OBJECT
 target_link_libraries(graft_kernel_cases PUBLIC graft_options doctest::doctest)
 target_compile_definitions(graft_kernel_cases PRIVATE DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 precompile_headers(graft_kernel_cases <random> <doctest/doctest.h>)
+compile_together(graft_kernel_cases)

@@ -9,9 +9,9 @@
 namespace graft::test {
 namespace {
 
-using Words = std::array<uint32_t, 4>;
+using BlockWords = std::array<uint32_t, 4>;
 
-Words words(const PhiloxBlock& block) { return std::to_array(block.word); }
+BlockWords words(const PhiloxBlock& block) { return std::to_array(block.word); }
 
 constexpr int kBlocks = 50000;
 constexpr StepState kStep{.step = 3};
@@ -25,12 +25,12 @@ bool plausible(double sum, double expectation, double variance) {
 TEST_SUITE_BEGIN("kernels");
 
 TEST_CASE("philox: the known answers of Random123") {
-  CHECK(words(philox(0, {})) == Words{0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8});
+  CHECK(words(philox(0, {})) == BlockWords{0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8});
   CHECK(words(philox(~uint64_t{0}, {{~0U, ~0U, ~0U, ~0U}})) ==
-        Words{0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD});
+        BlockWords{0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD});
   const StepState step{.step = 0x03707344};
   CHECK(words(draw_block({0x299F31D0A4093822, 0x13198A2E, &step}, 0x243F6A88, 0x85A308D3)) ==
-        Words{0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1});
+        BlockWords{0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1});
 }
 
 TEST_CASE("philox: each dropout draw of a block keeps its share, independently of the next") {

@@ -45,7 +45,17 @@ class OptimizerScripts(unittest.TestCase):
         self.assertEqual([0 < float(row[1]) < 1 for row in rows[1:]], [True, True])
 
     def test_the_table_gives_the_mean_of_its_runs_and_keeps_them(self):
-        options = ["--methods", "adamw", "zo --queries 1", "--epochs", 2, "--seconds", 0.001, "--out", self.folder]
+        options = [
+            "--methods",
+            "adamw",
+            "zo --queries 1",
+            "--epochs",
+            2,
+            "--seconds",
+            0.001,
+            "--out",
+            self.folder,
+        ]
         rows = self.table(optimizer_table, *options)
         files = sorted(self.folder.glob("plain/zo*_2-epochs_*/result.json"))
         scores = [json.loads(file.read_text())["test"] for file in files]
