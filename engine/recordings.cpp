@@ -1,6 +1,7 @@
 #include "engine/recordings.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 namespace graft {
@@ -30,7 +31,7 @@ double Recordings::time(const std::function<void()>& work) {
   work_ = &work;
   const std::function<void()> recording = backend_.record([this] { perform(); });
   std::vector<double> times;
-  for (double spent = 0; times.size() < kMostTimes && spent < kEnoughSeconds; spent += times.back())
+  while (times.size() < kMostTimes && std::reduce(times.begin(), times.end()) < kEnoughSeconds)
     times.push_back(backend_.time(recording));
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];
