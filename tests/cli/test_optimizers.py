@@ -2,7 +2,7 @@
 
 import re
 
-from harness import FIXTURES, INPUTS, GraftTest, rows_of
+from harness import FIXTURES, INPUTS, TINY, GraftTest, rows_of
 
 CARBONS = ["--target", "carbons"]
 OXYGEN = ["--target", "oxygen"]
@@ -51,6 +51,15 @@ class OptimizerTest(GraftTest):
             self.assertEqual(int(said[1]), passes)
             self.assertEqual((run["forward_passes"], run["backward_passes"]), (passes * int(said[2]), 0))
             self.assertGreater(run["expected_seconds"], 0)
+
+    def test_a_chunk_that_does_not_fit_is_halved_and_changes_nothing(self):
+        run = ["train", "data.csv", *CARBONS, *TINY, "--optimizer", "zo", "--queries", 512, "--steps", 1]
+        run += ["--batch-size", 128, "--device", "cpu", "--threads", 1]
+        done = self.graft(*run, "--probe-chunk", 1024, "--out", "run", launcher=["prlimit", f"--as={2**30}"])
+        chunk = self.json("run/config.json")["probe_chunk"]
+        self.assertIn(f"lowered from 1024 to {chunk},", done.stderr)
+        self.graft(*run, "--probe-chunk", 2, "--out", "pairs")
+        self.assertEqual(self.model("run"), self.model("pairs"))
 
     def test_a_score_can_be_the_objective(self):
         for objective, target in (("roc_auc", "oxygen"), ("accuracy", "oxygen"), ("accuracy", "end")):
