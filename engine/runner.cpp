@@ -18,11 +18,11 @@ PassLimits passes_for(const BatchLimits& batch, const std::optional<StepOptions>
 }  // namespace
 
 Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
-               const std::optional<StepOptions>& training)
+               const std::optional<StepOptions>& training, Precision precision)
     : backend_(backend),
       config_(config),
       graphs_(*examples.graphs),
-      options_(training.value_or(StepOptions{})),
+      options_(training.value_or(StepOptions{.precision = precision})),
       batch_(config, examples, batch_size, memory_),
       model_(config, options_.dropout, passes_for(batch_.limits(), training), memory_),
       objective_(backend, config_, options_, batch_, model_, memory_),
@@ -95,6 +95,13 @@ LossScale Runner::loss_scale() const {
   LossScale scale{1, 1};
   if (objective_.scale() != nullptr) backend_.download(&scale, objective_.scale(), sizeof scale);
   return scale;
+}
+
+void Runner::restore(const RunnerState& state) {
+  set_weights(state.weights);
+  optimizer_.value().restore(backend_, state.optimizer);
+  if (objective_.scale() != nullptr)
+    backend_.upload(objective_.scale(), &state.loss_scale, sizeof(LossScale));
 }
 
 std::vector<float> Runner::gradient() const {

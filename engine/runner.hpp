@@ -9,11 +9,17 @@
 
 namespace graft {
 
+struct RunnerState {
+  std::vector<float> weights;
+  OptimizerState optimizer;
+  LossScale loss_scale;
+};
+
 class Runner {
  public:
-  // Without `training` it can only give outputs. Throws DoesNotFit.
+  // Without `training` it can only give outputs, at `precision`. Throws DoesNotFit.
   Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
-         const std::optional<StepOptions>& training = std::nullopt);
+         const std::optional<StepOptions>& training = std::nullopt, Precision precision = Precision::fp32);
 
   const ParameterLayout& parameters() const { return model_.parameters(); }
   void set_weights(std::span<const float> weights);
@@ -32,6 +38,9 @@ class Runner {
   std::vector<float> gradient() const;
   // A factor of 1, unless gradients are backpropagated in fp16.
   LossScale loss_scale() const;
+  // With these, another runner of the same model and options takes the very steps that this one would.
+  RunnerState state() const { return {weights(), optimizer().state(backend_), loss_scale()}; }
+  void restore(const RunnerState& state);
 
   // One batch without dropout, recorded and replayed as a step is. Returns its count, as step() does.
   int forward(std::span<const int> examples);

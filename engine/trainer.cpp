@@ -7,6 +7,7 @@
 
 #include "data/random.hpp"
 #include "engine/fine_tuning.hpp"
+#include "engine/training_cost.hpp"
 
 namespace graft {
 namespace {
@@ -14,18 +15,12 @@ namespace {
 constexpr int kStepsPerLossCheck = 256;  // a check waits for the device
 constexpr size_t kScoredAtOnce = 4096;
 
-TrainingJob fitted_to(TrainingJob job, const Dataset& dataset, const Split& split, const LabelSpace& labels) {
+TrainingJob fitted_to(TrainingJob job, const Dataset& dataset, const Split& split) {
   if (!suits(job.model.readout, dataset.level))
     throw std::invalid_argument("the readout does not suit the data");
   if (job.balances_classes) job.step.class_weights = balancing_weights(dataset, split.train);
-  job.model.schema = dataset.graphs.schema();
-  job.model.outputs = labels.outputs();
+  job.model = fitted_model(job.model, dataset);
   return job;
-}
-
-std::vector<int> labelled_among(std::vector<int> examples, const Dataset& dataset) {
-  std::erase_if(examples, [&](int example) { return !dataset.is_labelled(example); });
-  return examples;
 }
 
 // A full batch holds every node, so the loss must not be given the held-out labels.
@@ -60,10 +55,10 @@ Trainer::Trainer(Backend& backend, const Dataset& dataset, const NodeEncodings& 
     : dataset_(dataset),
       split_(split),
       full_batch_(Inference::is_full_batch(job.model, dataset.level)),
-      trained_(full_batch_ ? std::vector{0} : labelled_among(split.train, dataset)),
+      trained_(trained_examples(job.model, dataset, split)),
       labels_(labels_to_learn(job, dataset, split)),
       encoded_labels_(labels_for_loss(labels_, dataset, split, full_batch_)),
-      job_(fitted_to(job, dataset, split, labels_)),
+      job_(fitted_to(job, dataset, split)),
       runner_(backend, job_.model,
               {&dataset.graphs, &encodings, encoded_labels_, static_cast<int>(dataset.targets.size()),
                job.threads},
@@ -75,20 +70,20 @@ Trainer::Trainer(Backend& backend, const Dataset& dataset, const NodeEncodings& 
                 : layout.initial_weights(job.step.seed));
 }
 
-// Examples at even quantiles of their size.
-std::vector<int> Trainer::typical_batch() const {
-  std::vector<int> all = trained_, batch(std::min<size_t>(all.size(), job_.schedule.batch_size));
-  if (dataset_.level != Level::node)
-    std::ranges::stable_sort(all, {}, [&](int graph) { return dataset_.graphs[graph].nodes; });
-  for (size_t i = 0; i < batch.size(); ++i) batch[i] = all[(2 * i + 1) * all.size() / (2 * batch.size())];
-  Random(0, Purpose::batch_order).shuffle(batch);  // in case only its first part fits
-  return batch;
+void Trainer::restore(const TrainerState& state) {
+  runner_.restore(state.runner);
+  epoch_ = state.epochs;
+  step_ = state.steps;
+  updates_ = state.updates;
+  best_ = state.best;
+  best_weights_ = state.best_weights;
 }
 
 double Trainer::expected_seconds() {
   const Schedule& schedule = job_.schedule;
   const auto [examples, step_seconds, forward_seconds] =
-      runner_.rehearse(typical_batch(), {.probe_size = static_cast<float>(schedule.probe_size)});
+      runner_.rehearse(typical_batch(trained_, dataset_, schedule.batch_size),
+                       {.probe_size = static_cast<float>(schedule.probe_size)});
   const auto trained = static_cast<double>(trained_.size()),
              scored = static_cast<double>(full_batch_ ? 1 : split_.valid.size());
   const double epochs = static_cast<double>(total_steps_) / std::ceil(trained / schedule.batch_size);

@@ -34,6 +34,16 @@ struct Epoch {
   Scores valid;
 };
 
+// A training between two epochs. Every draw follows from the seed and these counts.
+struct TrainerState {
+  RunnerState runner;
+  int epochs = 0;
+  int64_t steps = 0;
+  uint32_t updates = 0;
+  Epoch best;
+  std::vector<float> best_weights;
+};
+
 class Trainer {
  public:
   // `encodings` must hold what the architecture needs. All the references must outlive the trainer.
@@ -57,11 +67,18 @@ class Trainer {
   // which count as one step. Throws Diverged on a loss or an output that is not finite.
   Epoch train_epoch(const std::function<void(int examples)>& on_step);
 
+  // Goes on from a trainer of the same job and data, to the same bits.
+  void restore(const TrainerState& state);
+
   // These need at least one epoch.
+  TrainerState state() const {
+    return {runner_.state(), epoch_, step_, updates_, best_epoch(), best_weights_};
+  }
   const Epoch& best_epoch() const { return best_.value(); }
-  // The best epoch's main metric, signed so that higher is better; where that is undefined, minus its
-  // cross-entropy. Nothing if the validation part has no label.
-  std::optional<double> merit() const { return merit_of(best_epoch().valid).first; }
+  // The job's metric, signed so that higher is better; where that is undefined, minus the cross-entropy.
+  // Nothing if the validation part has no label.
+  std::optional<double> merit(const Epoch& epoch) const { return merit_of(epoch.valid).first; }
+  std::optional<double> merit() const { return merit(best_epoch()); }
   Checkpoint checkpoint() const {
     return {job_.model, labels_, dataset_.smiles_column, best_weights_, dataset_.level, dataset_.features};
   }
@@ -76,7 +93,6 @@ class Trainer {
   std::pair<std::optional<double>, std::optional<double>> merit_of(const Scores& scores) const;
   Scores score_part(std::span<const int> examples, const std::function<void(int)>& on_scored = nullptr);
   double take_finite_loss();
-  std::vector<int> typical_batch() const;
   void return_to_best();
 
   const Dataset& dataset_;

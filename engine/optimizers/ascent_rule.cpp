@@ -34,9 +34,9 @@ double share_taking_both(const OptimizerOptions& options) {
 bool NormWatch::is_high(double squares, double progress) {
   constexpr double kMemory = 0.9, kFirstDeviations = 1, kLastDeviations = -1;
   if (!std::isfinite(squares)) return false;
-  mean_ = std::lerp(squares, mean_, kMemory);
-  variance_ = std::lerp((squares - mean_) * (squares - mean_), variance_, kMemory);
-  return squares >= mean_ + std::lerp(kFirstDeviations, kLastDeviations, progress) * std::sqrt(variance_);
+  mean = std::lerp(squares, mean, kMemory);
+  variance = std::lerp((squares - mean) * (squares - mean), variance, kMemory);
+  return squares >= mean + std::lerp(kFirstDeviations, kLastDeviations, progress) * std::sqrt(variance);
 }
 
 }  // namespace graft

@@ -18,12 +18,10 @@ bool takes_both(const OptimizerOptions& options, uint64_t seed, uint32_t step, c
 double share_taking_both(const OptimizerOptions& options);
 
 // AE-SAM ascends where the gradient's squared norm is high among recent ones. The bar falls over the run.
-class NormWatch {
- public:
+struct NormWatch {
   bool is_high(double squares, double progress);
 
- private:
-  double mean_ = 0, variance_ = std::exp(-10.0);
+  double mean = 0, variance = std::exp(-10.0);
 };
 
 }  // namespace graft

@@ -44,10 +44,33 @@ Optimizer::Optimizer(const OptimizerOptions& options, const ParameterLayout& lay
   if (options.ascends()) second_ = make_source(1, kSecondEstimateSite);
 }
 
+std::vector<float*> Optimizer::carried_vectors() const {
+  std::vector vectors{first_moment_.data(), second_moment_.data(), guide_.data()};
+  std::erase(vectors, nullptr);
+  return vectors;
+}
+
+OptimizerState Optimizer::state(Backend& backend) const {
+  const std::vector<float*> vectors = carried_vectors();
+  OptimizerState state{std::vector<float>(vectors.size() * size_), watch_, taken_};
+  for (size_t index = 0; index < vectors.size(); ++index)
+    backend.download(&state.vectors[index * size_], vectors[index], size_ * sizeof(float));
+  return state;
+}
+
+void Optimizer::restore(Backend& backend, const OptimizerState& state) {
+  const std::vector<float*> vectors = carried_vectors();
+  if (state.vectors.size() != vectors.size() * size_)
+    throw std::invalid_argument("the state is another optimizer's");
+  for (size_t index = 0; index < vectors.size(); ++index)
+    backend.upload(vectors[index], &state.vectors[index * size_], size_ * sizeof(float));
+  watch_ = state.watch;
+  taken_ = state.taken;
+}
+
 void Optimizer::reset(Backend& backend) const {
-  for (const Buffer<float>* vector : {&gradient_, &first_moment_, &second_moment_, &guide_}) {
-    if (vector->data()) backend.zero(vector->data(), size_ * sizeof(float));
-  }
+  backend.zero(gradient_.data(), size_ * sizeof(float));
+  for (float* vector : carried_vectors()) backend.zero(vector, size_ * sizeof(float));
   if (mask_.data()) trained_.upload_mask(backend, mask_.data());
   first_->reset(backend);
   if (second_) second_->reset(backend);

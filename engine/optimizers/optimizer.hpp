@@ -11,6 +11,13 @@ namespace graft {
 // Those that a step can change. Throws InputError for patterns that do not suit the model.
 WeightSet trained_weights(const OptimizerOptions& options, const ParameterLayout& layout);
 
+// All that a step leaves for later ones.
+struct OptimizerState {
+  std::vector<float> vectors;  // those of the two moments and the guide that the method has, end to end
+  NormWatch watch;
+  Passes taken;
+};
+
 class Optimizer {
  public:
   Optimizer(const OptimizerOptions& options, const ParameterLayout& layout, int graph_capacity, uint64_t seed,
@@ -31,7 +38,12 @@ class Optimizer {
   Passes expected_passes() const;   // in a step
   Passes passes_taken() const { return taken_; }
 
+  OptimizerState state(Backend& backend) const;
+  // Throws std::invalid_argument for that of another model or method.
+  void restore(Backend& backend, const OptimizerState& state);
+
  private:
+  std::vector<float*> carried_vectors() const;
   bool find_gradient(Objective& objective, const float* weights, bool both, const StepPlace& place);
   void descend(Objective& objective, float* weights) const;
 

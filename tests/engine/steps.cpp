@@ -58,6 +58,33 @@ TEST_CASE("a recorded step serves other batches, steps and rates") {
   }
 }
 
+TEST_CASE("a runner goes on from another's state to the same bits") {
+  const auto backend = make_target_backend();
+  const SmallProblem problem("");
+  for (const Method method : {Method::adamw, Method::sgd, Method::szo, Method::jitter, Method::looksam,
+                              Method::aesam, Method::graphsam}) {
+    CAPTURE(static_cast<int>(method));
+    const OptimizerOptions options{.method = method, .queries = 1, .momentum = 0.5};
+    const auto take = [&](Runner& runner, uint32_t step) {
+      runner.step(problem.all, {step, 0.02F, 1e-3F}, {step == 0, step / 3.0});
+    };
+    auto runner = problem.runner(*backend, options);
+    take(*runner, 0);
+    const RunnerState state = runner->state();
+    take(*runner, 1);
+    const RunnerState expected = runner->state();
+    runner = problem.runner(*backend, options);
+    runner->restore(state);
+    take(*runner, 1);
+    const RunnerState found = runner->state();
+    CHECK(!same_bits(state.weights, expected.weights));
+    CHECK(same_bits(found.weights, expected.weights));
+    CHECK(same_bits(found.optimizer.vectors, expected.optimizer.vectors));
+    CHECK_EQ(found.optimizer.watch.variance, expected.optimizer.watch.variance);
+    CHECK_EQ(found.optimizer.taken.forward, expected.optimizer.taken.forward);
+  }
+}
+
 TEST_CASE("Adam's steps lower the loss, with the same bits every time") {
   const auto backend = make_target_backend();
   const SmallProblem problem("");
