@@ -41,6 +41,7 @@ add_subdirectory(nas)
 add_subdirectory(bench/suite)
 add_subdirectory(cli)
 add_subdirectory(bench/peers)
+add_subdirectory(bench/search)
 
 if(GRAFT_FUZZ)
   add_subdirectory(tests/fuzz)

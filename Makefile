@@ -12,7 +12,7 @@ export DATA TARGET EDGES
 .PHONY: graft demo bundle test lint fuzz clean configure
 
 graft: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target graft export_graphs
+	cmake --build $(BUILD) --parallel $(JOBS) --target graft export_graphs search_replay
 
 demo: graft
 	scripts/demo $(BUILD)/graft runs/demo

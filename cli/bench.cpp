@@ -9,7 +9,7 @@
 #include "cli/bench_report.hpp"
 #include "cli/console.hpp"
 #include "cli/device.hpp"
-#include "cli/run_folder.hpp"
+#include "cli/json_text.hpp"
 #include "cli/subcommands.hpp"
 #include "data/cell_text.hpp"
 #include "data/molecule_rows.hpp"

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/run_folder.hpp"
+#include "cli/json_text.hpp"
 #include "data/csv.hpp"
 #include "engine/names.hpp"
 #include "kernels/cuda/cuda_backend.hpp"

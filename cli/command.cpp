@@ -97,6 +97,8 @@ void Command::require(const std::string& name) { app_.get_option(name)->required
 
 void Command::example(const std::string& text) { app_.footer("Example:\n  " + text); }
 
+std::string Command::name() const { return app_.get_name(); }
+
 bool Command::given(const std::string& name) const {
   const CLI::Option* option = app_.get_option_no_throw(name);
   return option != nullptr && option->count() > 0;

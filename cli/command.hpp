@@ -46,6 +46,7 @@ class Command {
   void example(const std::string& text);
   void on_run(std::function<void()> run) { run_ = std::move(run); }
 
+  std::string name() const;
   // Those that run this command together, or null for one alone.
   Processes* processes() const { return processes_; }
   bool given(const std::string& name) const;

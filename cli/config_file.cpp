@@ -17,6 +17,8 @@ constexpr int kConfigFormat = 1;
 const struct {
   std::vector<const char*> flags, keys;
 } kDisplacements[]{{{"--epochs"}, {"steps"}},
+                   {{"--final-epochs"}, {"final_steps"}},
+                   {{"--samples", "--budget", "--time-budget"}, {"samples", "budget"}},
                    {{"DATA"}, {"format", "edges", "split_file"}},
                    {{"--ratios"}, {"folds", "fold_seed"}},
                    {{"--folds"}, {"split", "ratios"}},

@@ -18,7 +18,8 @@ bool muted = false;
 }  // namespace
 
 void note(std::string_view text) {
-  if (!muted) fmt::print(stderr, "{}\n", text);
+  // Another worker's progress may stand on the line.
+  if (!muted) fmt::print(stderr, "{}{}\n", isatty(STDERR_FILENO) != 0 ? kClearLine : "", text);
 }
 
 void mute_notes() { muted = true; }
@@ -50,10 +51,11 @@ std::string duration(double seconds) {
   return fmt::format("{} h {} min", whole / 3600, whole / 60 % 60);
 }
 
-Progress::Progress(std::string label, int64_t total_steps, const char* unit)
+Progress::Progress(std::string label, int64_t total_steps, const char* unit, int64_t steps_before)
     : label_(std::move(label)),
       unit_(unit),
       total_steps_(total_steps),
+      steps_before_(steps_before),
       terminal_(!muted && isatty(STDERR_FILENO) != 0) {}
 
 Progress::~Progress() {
@@ -63,13 +65,14 @@ Progress::~Progress() {
 void Progress::step(int examples, int steps) {
   steps_ += steps;
   examples_ += examples;
-  const double now = seconds();
+  const double now = watch_.seconds();
   if (now - shown_at_ < (terminal_ ? 0.2 : kSecondsPerLogLine)) return;
   shown_at_ = now;
-  const double done = static_cast<double>(steps_) / static_cast<double>(total_steps_);
-  const std::string line =
-      fmt::format("{}: {:.0f}%, {:.0f} {}/s, {} left{}", label_, 100 * done,
-                  static_cast<double>(examples_) / now, unit_, duration(now / done - now), detail_);
+  const double done = static_cast<double>(steps_before_ + steps_) / static_cast<double>(total_steps_);
+  const double left =
+      now / static_cast<double>(steps_) * static_cast<double>(total_steps_ - steps_before_ - steps_);
+  const std::string line = fmt::format("{}: {:.0f}%, {:.0f} {}/s, {} left{}", label_, 100 * done,
+                                       static_cast<double>(examples_) / now, unit_, duration(left), detail_);
   // On a terminal, wrapping is off while the line is written, so that the next one replaces all of it.
   if (terminal_) fmt::print(stderr, "{}\033[?7l{}\033[?7h", kClearLine, line);
   if (!terminal_) note(line);

@@ -37,7 +37,7 @@ class Stopwatch {
 // A line that a terminal shows in place. A log gets one every few seconds.
 class Progress {
  public:
-  Progress(std::string label, int64_t total_steps, const char* unit);
+  Progress(std::string label, int64_t total_steps, const char* unit, int64_t steps_before = 0);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();
@@ -45,13 +45,10 @@ class Progress {
   void step(int examples, int steps = 1);
   void set_detail(std::string detail) { detail_ = std::move(detail); }
 
-  int64_t examples() const { return examples_; }
-  double seconds() const { return watch_.seconds(); }
-
  private:
   std::string label_, detail_;
   const char* unit_;
-  int64_t total_steps_, steps_ = 0, examples_ = 0;
+  int64_t total_steps_, steps_before_, steps_ = 0, examples_ = 0;
   bool terminal_;
   double shown_at_ = 0;
   Stopwatch watch_;

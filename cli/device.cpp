@@ -42,6 +42,10 @@ std::unique_ptr<Backend> DeviceSettings::open() {
   return backend;
 }
 
+std::unique_ptr<Backend> DeviceSettings::open_another() const {
+  return kind == "cuda" ? make_cuda_backend(gpu_turn) : make_cpu_backend(threads);
+}
+
 void DeviceSettings::share_machine(int index, int count, bool threads_are_given) {
   gpu_turn = index;
   if (threads_are_given || std::getenv("OMP_NUM_THREADS") != nullptr) return;

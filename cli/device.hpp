@@ -16,6 +16,8 @@ struct DeviceSettings {
   // Says which device it took and, if "auto" led to the CPU, why. Leaves that device in `kind`.
   // Throws InputError for fp16 on the CPU.
   std::unique_ptr<Backend> open();
+  // Once open: one more backend on that device, for the calling thread.
+  std::unique_ptr<Backend> open_another() const;
   // Before open(): this is one of several processes on its machine, and takes its turn of the GPUs and,
   // unless told how many, its share of the cores.
   void share_machine(int index, int count, bool threads_are_given);
@@ -26,7 +28,8 @@ struct DeviceSettings {
   std::string cache;
   std::string kind = "auto";
   std::string precision = "fp32";
-  int threads;
+  int threads;      // of each worker
+  int workers = 1;  // a search's
   int gpu_turn = 0;
 };
 

@@ -6,7 +6,7 @@
 
 #include "cli/data_settings.hpp"
 #include "cli/device.hpp"
-#include "cli/run_folder.hpp"
+#include "cli/json_text.hpp"
 #include "cli/subcommands.hpp"
 #include "data/encodings/components.hpp"
 #include "engine/names.hpp"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <numeric>
 
 #include "cli/console.hpp"
 #include "cli/mpi.hpp"
@@ -59,6 +60,24 @@ std::vector<uint64_t> Processes::gather(uint64_t own) {
   std::vector<uint64_t> values(count());
   std::ranges::transform(slots, values.begin(), std::bit_cast<uint64_t, double>);
   return values;
+}
+
+std::vector<std::string> Processes::gather(std::string_view own) {
+  const std::vector<uint64_t> sizes = gather(own.size());
+  std::vector<uint64_t> starts{0};
+  std::partial_sum(sizes.begin(), sizes.end(), std::back_inserter(starts));
+  std::vector<double> words(starts.back() / sizeof(double) + 1);
+  char* bytes = reinterpret_cast<char*>(words.data());
+  own.copy(bytes + starts[index()], own.size());
+  merge(words);
+  std::vector<std::string> texts(count());
+  for (int rank = 0; rank < count(); ++rank) texts[rank].assign(bytes + starts[rank], sizes[rank]);
+  return texts;
+}
+
+std::string from_first(Processes* processes, std::string own) {
+  if (!processes) return own;
+  return std::move(processes->gather(processes->index() == 0 ? std::string_view(own) : "").front());
 }
 
 bool Processes::all_have(uint64_t value) { return std::ranges::count(gather(value), value) == count(); }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "engine/optimizers/ranks.hpp"
@@ -22,8 +23,12 @@ class Processes : public Ranks {
 
   // All call these together.
   std::vector<uint64_t> gather(uint64_t own);
+  std::vector<std::string> gather(std::string_view own);
   bool all_have(uint64_t value);
 };
+
+// The first process's text. `processes` may be null.
+std::string from_first(Processes* processes, std::string own);
 
 // Calls `work` in every process, with null where this is the only one. All but the first are silent. If any
 // throws, all do by their next exchange: the first to fail its own exception, the others OtherProcessFailed.

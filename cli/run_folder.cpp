@@ -1,14 +1,10 @@
 #include "cli/run_folder.hpp"
 
 #include <fmt/format.h>
+#include <sys/file.h>
 
-#include <fstream>
-#include <nlohmann/json.hpp>
-#include <sstream>
-#include <unordered_set>
-
+#include "cli/split_file.hpp"
 #include "data/atomic_file.hpp"
-#include "data/csv.hpp"
 #include "data/input_error.hpp"
 
 namespace graft::cli {
@@ -17,8 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char *kResult = "result.json", *kModel = "model.safetensors", *kConfig = "config.json";
-constexpr const char *kHistory = "history.csv", *kSplit = "split.csv", *kTrials = "trials.jsonl";
-constexpr const char* kRunFiles[]{kResult, kModel, kConfig, kHistory, kSplit, kTrials};
+constexpr const char *kHistory = "history.csv", *kTrials = "trials.jsonl", *kReport = "report.html";
+constexpr const char* kRunFiles[]{kResult, kModel, kConfig, kHistory, kSplitFile, kTrials};
 constexpr const char* kPendingSuffix = ".new";
 constexpr std::string_view kSeedPrefix = "seed-";
 
@@ -35,7 +31,7 @@ bool is_seed_folder(const fs::path& folder) {
 }
 
 // result.json comes first, so that it is the first to go.
-std::vector<fs::path> run_files_in(const fs::path& root) {
+std::vector<fs::path> run_files_in(const fs::path& root, bool searches) {
   std::vector<fs::path> folders{root}, files;
   if (!fs::is_directory(root)) return files;
   for (const fs::path& entry : fs::directory_iterator(root)) {
@@ -45,6 +41,9 @@ std::vector<fs::path> run_files_in(const fs::path& root) {
     for (const char* name : kRunFiles) {
       if (fs::exists(folder / name)) files.push_back(folder / name);
     }
+    // Where no search is involved, a file of this name is the user's.
+    if (fs::exists(folder / kReport) && (searches || fs::exists(folder / kTrials)))
+      files.push_back(folder / kReport);
   }
   return files;
 }
@@ -52,75 +51,39 @@ std::vector<fs::path> run_files_in(const fs::path& root) {
 std::string history_text(Metric metric, std::span<const EpochRecord> history) {
   std::string text =
       fmt::format("epoch,steps,learning_rate,train_loss,valid_{},seconds\n", to_string(metric));
-  for (const auto& [epoch, seconds] : history) {
-    const std::optional<double> valid = epoch.valid.metrics.at(metric).value;
-    text += fmt::format("{},{},{:.6g},{},{},{:.3f}\n", epoch.number, epoch.steps, epoch.learning_rate,
-                        epoch.loss, valid ? fmt::to_string(*valid) : "", seconds);
+  for (int number = 0; const EpochRecord& epoch : history) {
+    text += fmt::format("{},{},{:.6g},{},{},{:.3f}\n", ++number, epoch.steps, epoch.learning_rate, epoch.loss,
+                        epoch.valid ? fmt::to_string(*epoch.valid) : "", epoch.seconds);
   }
   return text;
 }
 
-std::string split_text(const Dataset& dataset, const Split& split) {
-  std::vector<const char*> parts(dataset.examples(), "unused");
-  for (const int example : split.train) parts[example] = "train";
-  for (const int example : split.valid) parts[example] = "valid";
-  for (const int example : split.test) parts[example] = "test";
-  const bool molecules = !dataset.smiles.empty() && !dataset.lines.empty();
-  std::string text = molecules                      ? "line,part,smiles\n"
-                     : dataset.level == Level::node ? "node,part\n"
-                                                    : "graph,part\n";
-  for (int example = 0; example < dataset.examples(); ++example) {
-    std::vector<std::string> cells{
-        molecules ? std::to_string(dataset.lines[example]) : dataset.id_of(example), parts[example]};
-    if (molecules) cells.push_back(dataset.smiles[example]);
-    text += csv_line(cells);
+// Of the keys that were stored: a later graft may have more.
+std::string first_difference(const Json& stored, const Json& identity) {
+  for (const auto& [key, value] : stored.items()) {
+    const Json now = identity.value(key, Json());
+    if (now == value) continue;
+    if (key == "command") return "by graft " + value.get<std::string>();
+    if (key == "data") return "from other data";
+    if (key == "init") return "from another --init";
+    std::string flag = "--" + key;
+    std::ranges::replace(flag, '_', '-');
+    return value.is_null() ? "without " + flag : fmt::format("with {} {}", flag, value.dump());
   }
-  return text;
+  return {};
 }
 
 }  // namespace
 
-int64_t held_out_but_trained_by(const fs::path& folder, const Dataset& dataset, const Split& split) {
-  std::ifstream theirs(folder / kSplit);
-  std::istringstream ours(split_text(dataset, split));
-  std::string their_header, header;
-  if (!std::getline(theirs, their_header) || !std::getline(ours, header) || header != their_header) return 0;
-  const bool molecules = header.ends_with("smiles");
-  // The part follows a line number in a row of molecules, and otherwise ends the row.
-  const auto part_and_key = [&](const std::string& row) {
-    const size_t cut = std::min(row.rfind(','), row.size() - 1), start = row.find(',') + 1;
-    return molecules ? std::pair(row.substr(start, cut - start), row.substr(cut))
-                     : std::pair(row.substr(cut + 1), row.substr(0, cut));
-  };
-  std::unordered_set<std::string> trained;
-  int64_t rows = 0, seen = 0;
-  for (std::string row; std::getline(theirs, row);) {
-    if (row.empty()) continue;
-    ++rows;
-    if (auto [part, key] = part_and_key(row); part == "train") trained.insert(key);
-  }
-  for (std::string row; std::getline(ours, row);) {
-    if (row.empty()) continue;
-    const auto [part, key] = part_and_key(row);
-    seen += (part == "valid" || part == "test") && trained.contains(key);
-  }
-  return molecules || rows == dataset.examples() ? seen : 0;
-}
-
-std::string json_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-std::string json_text(const Json& value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
-}
-
-Json json_of(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
-RunFolder::RunFolder(const RunSettings& settings, bool writes)
-    : root_(settings.out), first_seed_(settings.seed), writes_(writes) {
+RunFolder::RunFolder(const RunSettings& settings, bool writes, bool searches)
+    : root_(settings.out),
+      first_seed_(settings.seed),
+      repeat_(settings.repeat),
+      writes_(writes),
+      overwrite_(settings.overwrite),
+      states_(writes ? root_ / "resume" : fs::path()) {
   if (!writes) return;
-  earlier_ = run_files_in(root_);
+  earlier_ = run_files_in(root_, searches);
   for (const fs::path& file : earlier_) {
     if (std::error_code absent; fs::equivalent(file, checkpoint_path(settings.init), absent))
       throw InputError(fmt::format(
@@ -131,7 +94,11 @@ RunFolder::RunFolder(const RunSettings& settings, bool writes)
     if (const fs::path folder = seed_folder(root_, seed); fs::exists(folder / kResult))
       throw InputError(fmt::format("{} holds a run of its own; give another --out", folder.string()));
   }
-  if (!earlier_.empty() && !settings.overwrite) {
+  if (!states_.has_ledger()) refuse_to_replace();
+}
+
+void RunFolder::refuse_to_replace() const {
+  if (!earlier_.empty() && !overwrite_) {
     throw InputError(fmt::format("{} exists; give --overwrite to replace that run, or another --out",
                                  earlier_.front().string()));
   }
@@ -147,17 +114,49 @@ void RunFolder::spare(std::span<const fs::path> data) const {
   }
 }
 
-void RunFolder::create() const {
+void RunFolder::resume(const Json& identity) {
+  Ledger stored = states_.read_ledger();
+  if (const std::string difference = first_difference(stored.identity, identity); !difference.empty()) {
+    throw InputError(
+        fmt::format("{} holds an unfinished run that was made {}; run that command again to "
+                    "finish it, or give --overwrite or another --out",
+                    root_.string(), difference));
+  }
+  const bool finished_by_another = fs::exists(root_ / kResult) && std::ssize(stored.runs) < repeat_;
+  if (finished_by_another) stored.runs.clear();
+  if (!stored.replaces && !finished_by_another) earlier_.clear();
+  refuse_to_replace();
+  ledger_ = std::move(stored);
+  resumed_ = true;
+  note(fmt::format("resuming the unfinished run in {}", root_.string()));
+}
+
+void RunFolder::open(const Json& identity) {
   if (!writes_) return;
   std::error_code error;
   fs::create_directories(root_, error);
   if (error)
     throw InputError(fmt::format("{}: cannot be made a folder: {}", root_.string(), error.message()));
   const AtomicFile writable(root_ / kResult);  // fails now, and not after the training
-  for (const std::string name : kRunFiles) fs::remove(root_ / (name + kPendingSuffix));  // of a failed run
+  lock_.reset(opendir(root_.c_str()));
+  if (lock_ && flock(dirfd(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw InputError(fmt::format("{}: another graft is writing there; give another --out", root_.string()));
+  try {
+    if (states_.has_ledger()) resume(identity);
+  } catch (const InputError&) {
+    if (!overwrite_) throw;
+  }
+  if (!resumed_) {
+    states_.clear();
+    for (const std::string name : kRunFiles) fs::remove(root_ / (name + kPendingSuffix));  // of a failed run
+  }
+  ledger_.identity = identity;
+  ledger_.replaces = !earlier_.empty();
+  states_.plan_ledger(ledger_);
 }
 
-fs::path RunFolder::file(int64_t seed, const std::string& name) const {
+fs::path RunFolder::file(int64_t seed, const std::string& name) {
+  states_.write_planned_ledger();  // without which the file would later be taken for another run's
   const fs::path folder = seed == first_seed_ ? root_ : seed_folder(root_, seed);
   fs::create_directories(folder);
   return folder / (earlier_.empty() ? name : name + kPendingSuffix);
@@ -173,6 +172,9 @@ void RunFolder::replace_earlier_run() {
     const fs::path pending = root_ / (name + kPendingSuffix);
     if (fs::exists(pending)) fs::rename(pending, root_ / name);
   }
+  ledger_.replaces = false;
+  states_.plan_ledger(ledger_);
+  states_.write_planned_ledger();
 }
 
 void RunFolder::write_seed(int64_t seed, const SeedOutput& output) {
@@ -180,14 +182,28 @@ void RunFolder::write_seed(int64_t seed, const SeedOutput& output) {
   save_checkpoint(file(seed, kModel), output.checkpoint);
   write_file(file(seed, kConfig), json_text(output.config));
   write_file(file(seed, kHistory), history_text(output.metric, output.history));
-  write_file(file(seed, kSplit), split_text(output.dataset, output.split));
+  write_file(file(seed, kSplitFile), split_text(output.dataset, output.split));
   if (!earlier_.empty()) replace_earlier_run();
 }
 
-void RunFolder::write_trials(int64_t seed, const std::string& lines) const {
+void RunFolder::write_trials(int64_t seed, const std::string& lines) {
   if (writes_) write_file(file(seed, kTrials), lines);
 }
 
-void RunFolder::write_result(const Json& result) const { write_file(root_ / kResult, json_text(result)); }
+void RunFolder::write_report(int64_t seed, const std::string& page) {
+  if (writes_) write_file(file(seed, kReport), page);
+}
+
+void RunFolder::finish_seed(Json run) {
+  ledger_.runs.push_back(std::move(run));
+  states_.plan_ledger(ledger_);
+  states_.write_planned_ledger();
+  states_.drop_states();
+}
+
+void RunFolder::write_result(const Json& result) {
+  write_file(root_ / kResult, json_text(result));
+  states_.clear();
+}
 
 }  // namespace graft::cli

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
-#include "cli/run_folder.hpp"
+#include "cli/split_file.hpp"
 #include "engine/fine_tuning.hpp"
 #include "engine/names.hpp"
 

@@ -1,4 +1,6 @@
 // graft train: one architecture, for one seed or several.
+#include <fmt/format.h>
+
 #include "cli/config_file.hpp"
 #include "cli/experiment.hpp"
 #include "cli/starting_model.hpp"
@@ -22,6 +24,12 @@ struct TrainSettings : RunSettings {
 
 void train(Command& command, TrainSettings& settings) {
   settings.complete(command);
+  if (command.processes() && settings.optimizer.options.backpropagates()) {
+    throw InputError(
+        fmt::format("processes share out probes, and --optimizer {} has none; run it as one process, or use "
+                    "zo, szo or jitter",
+                    settings.optimizer.method));
+  }
   const Checkpoint* start = nullptr;
   if (!settings.init.empty()) {
     start = &settings.start.emplace(load_checkpoint(checkpoint_path(settings.init)));
@@ -32,10 +40,17 @@ void train(Command& command, TrainSettings& settings) {
   Experiment experiment(command, settings, start);
   const auto [architecture, plain] =
       settings.chosen(!experiment.dataset().graphs.schema().edge_vocab.empty());
-  for (int64_t seed = settings.seed; seed < settings.seed + settings.repeat; ++seed) {
+  RunFolder& folder = experiment.folder();
+  for (const int64_t seed : experiment.begin()) {
     TrainingJob job = settings.job(architecture, seed, plain);
     job.start = start;
-    experiment.train_and_keep(job, experiment.split(seed), config_of(command));
+    try {
+      folder.finish_seed(
+          experiment.train_and_keep(job, experiment.split(seed), config_of(command)).value().entry);
+    } catch (const Diverged&) {
+      if (folder.runs().empty()) folder.states().clear();  // it would only diverge again
+      throw;
+    }
   }
   experiment.finish(settings.model);
 }

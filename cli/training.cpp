@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/console.hpp"
+#include "cli/fingerprint.hpp"
 #include "cli/profile.hpp"
 #include "data/cell_text.hpp"
 #include "engine/names.hpp"
@@ -11,13 +11,13 @@ namespace graft::cli {
 namespace {
 
 // Halves the job's chunk of probes until it fits in every process.
-std::unique_ptr<Trainer> fitted_trainer(const TrainingSite& site, TrainingJob& job, const Split& split) {
+std::unique_ptr<Trainer> fitted_trainer(const TrainingSite& site, TrainingJob& job) {
   OptimizerOptions& optimizer = job.step.optimizer;
   for (;; optimizer.probe_chunk = std::max(1, optimizer.replicas() / 4 * 2)) {
     std::unique_ptr<Trainer> trainer;
     std::string refusal = "this model and its largest batch do not fit in another process";
     try {
-      trainer = std::make_unique<Trainer>(site.backend, site.dataset, site.encodings, split, job);
+      trainer = std::make_unique<Trainer>(site.backend, site.dataset, site.encodings, site.split, job);
     } catch (const DoesNotFit& error) {
       refusal = error.what();
     }
@@ -41,50 +41,89 @@ std::string cost_of_a_step(const Trainer& trainer, const OptimizerOptions& optio
   return text;
 }
 
+void announce(const TrainingSite& site, const TrainingOrder& order, const TrainingJob& job,
+              Training& training) {
+  Trainer& trainer = *training.trainer;
+  TrainingLog& log = training.log;
+  const OptimizerOptions& optimizer = job.step.optimizer;
+  const Metric metric = job.metric.value();
+  if (job.start) {
+    log.starting_score = trainer.score_start().metrics.at(metric).value;
+    note(
+        fmt::format("{}: starts at valid {} {}", order.label, to_string(metric), figure(log.starting_score)));
+  }
+  // Under backpropagation, a shorter run would be over before its rehearsal was.
+  constexpr int64_t kFewestStepsAnnounced = 40;
+  if (order.announced && (!optimizer.backpropagates() || trainer.total_steps() >= kFewestStepsAnnounced)) {
+    unprofiled(site.backend, [&] { log.expected_seconds = trainer.expected_seconds(); });
+    note(fmt::format("{}: {}; {}, expected time {}", order.label, cost_of_a_step(trainer, optimizer),
+                     counted(trainer.total_steps(), "step"), duration(log.expected_seconds.value())));
+  }
+}
+
+void start_or_resume(const TrainingSite& site, const TrainingOrder& order, TrainingJob& job,
+                     Training& training) {
+  const std::string bytes = from_first(site.processes, site.states.load(order.state_name).value_or(""));
+  std::optional<TrainingState> saved;
+  if (!bytes.empty()) saved = parse_training(bytes);
+  int& chunk = job.step.optimizer.probe_chunk;
+  if (saved) chunk = saved->log.probe_chunk;
+  const int asked_chunk = chunk;
+  training.trainer = fitted_trainer(site, job);
+  if (chunk < asked_chunk)
+    note(fmt::format("{}: --probe-chunk is lowered from {} to {}, to fit in memory", order.label, asked_chunk,
+                     chunk));
+  if (saved) {
+    unprofiled(site.backend, [&] { training.trainer->restore(saved->trainer); });
+    training.log = std::move(saved->log);
+    if (order.announced)
+      note(fmt::format("{}: goes on after epoch {}", order.label, training.log.history.size()));
+  } else {
+    announce(site, order, job, training);
+  }
+  training.log.probe_chunk = chunk;
+}
+
 }  // namespace
 
 const char* examples_of(const Dataset& dataset) { return dataset.level == Level::node ? "nodes" : "graphs"; }
 
-Training run_training(const TrainingSite& site, const std::string& label, TrainingJob job, const Split& split,
-                      bool announced) {
-  OptimizerOptions& optimizer = job.step.optimizer;
-  optimizer.ranks = site.processes;
-  if (site.processes && !site.processes->all_have(fingerprint(split.train) + 3 * fingerprint(split.valid)))
-    throw InputError("the processes have different splits, and must all be of one run");
-  const int asked_chunk = optimizer.probe_chunk;
-  Training training{.trainer = fitted_trainer(site, job, split), .probe_chunk = optimizer.probe_chunk};
+void run_training(const TrainingSite& site, const TrainingOrder& order, TrainingJob job, Training& training) {
+  job.step.optimizer.ranks = site.processes;
+  start_or_resume(site, order, job, training);
   Trainer& trainer = *training.trainer;
+  TrainingLog& log = training.log;
   const Metric metric = job.metric.value();
-  if (optimizer.probe_chunk < asked_chunk)
-    note(fmt::format("{}: --probe-chunk is lowered from {} to {}, to fit in memory", label, asked_chunk,
-                     optimizer.probe_chunk));
-  if (job.start) {
-    training.starting_score = trainer.score_start().metrics.at(metric).value;
-    note(fmt::format("{}: starts at valid {} {}", label, to_string(metric), figure(training.starting_score)));
-  }
-  // Under backpropagation, a shorter run would be over before its rehearsal was.
-  constexpr int64_t kFewestStepsAnnounced = 40;
-  if (announced && (!optimizer.backpropagates() || trainer.total_steps() >= kFewestStepsAnnounced)) {
-    unprofiled(site.backend, [&] { training.expected_seconds = trainer.expected_seconds(); });
-    note(fmt::format("{}: {}; {}, expected time {}", label, cost_of_a_step(trainer, optimizer),
-                     counted(trainer.total_steps(), "step"), duration(*training.expected_seconds)));
-  }
+  size_t saved_epochs = log.history.size();
+  const auto save = [&] {
+    if (std::exchange(saved_epochs, log.history.size()) == log.history.size()) return;
+    unprofiled(site.backend,
+               [&] { site.states.save(order.state_name, training_bytes(trainer.state(), log)); });
+  };
 
-  Progress progress(label, trainer.total_steps(), examples_of(site.dataset));
+  SavingPace pace;
+  Progress progress(order.label, trainer.total_steps(), examples_of(site.dataset),
+                    log.history.empty() ? 0 : log.history.back().steps);
   while (!trainer.finished()) {
-    const Epoch epoch = trainer.train_epoch([&](int examples) { progress.step(examples); });
+    if (order.pauses && order.pauses(static_cast<int>(log.history.size()))) return save();
+    if (site.states.is_lasting() && pace.is_due()) pace.time(save);
+    const Stopwatch watch;
+    const Epoch epoch = trainer.train_epoch([&](int examples) {
+      log.examples += examples;
+      progress.step(examples);
+    });
     if (site.processes && !site.processes->all_have(fingerprint(trainer.runner().weights())))
       throw std::runtime_error(
           "the processes' weights have drifted apart; run them all on hardware of one kind");
-    training.history.push_back({epoch, progress.seconds()});
+    const std::optional<double> valid = epoch.valid.metrics.at(metric).value;
+    log.history.push_back({epoch.steps, epoch.learning_rate, epoch.loss, valid, trainer.merit(epoch),
+                           log.seconds() + watch.seconds()});
     progress.set_detail(fmt::format("; epoch {}: loss {}, valid {} {}", epoch.number, figure(epoch.loss),
-                                    to_string(metric), figure(epoch.valid.metrics.at(metric).value)));
+                                    to_string(metric), figure(valid)));
   }
   if (const int64_t extra = trainer.extra_updates(); extra > 0)
-    note(fmt::format("{}: batches larger than planned were taken in parts, at {}", label,
+    note(fmt::format("{}: batches larger than planned were taken in parts, at {}", order.label,
                      counted(extra, "more update")));
-  training.graphs_per_second = static_cast<double>(progress.examples()) / progress.seconds();
-  return training;
 }
 
 }  // namespace graft::cli

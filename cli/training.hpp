@@ -1,37 +1,38 @@
-// One model's training as a user sees it: fitted to memory, announced, and followed with progress.
+// One model's training as a user sees it: fitted to memory, announced, followed with progress, and saved so
+// that it can go on later.
 #pragma once
 
 #include "cli/processes.hpp"
-#include "cli/run_folder.hpp"
+#include "cli/resume_folder.hpp"
+#include "cli/training_state.hpp"
 
 namespace graft::cli {
-
-struct Training {
-  std::unique_ptr<Trainer> trainer;
-  std::vector<EpochRecord> history;
-  double graphs_per_second = 0;
-  int probe_chunk = 0;  // that fitted
-  std::optional<double> expected_seconds, starting_score;
-};
 
 struct TrainingSite {
   Backend& backend;
   const Dataset& dataset;
   const NodeEncodings& encodings;
-  Processes* processes = nullptr;
+  const Split& split;
+  ResumeFolder& states;
+  Processes* processes = nullptr;  // that share its probes
 };
 
-// A run that is not `announced` does not say what it will cost.
-Training run_training(const TrainingSite& site, const std::string& label, TrainingJob job, const Split& split,
-                      bool announced);
+struct TrainingOrder {
+  std::string label, state_name;
+  bool announced = false;  // it says what it will cost
+  // Optional, and asked before each epoch with those that are done.
+  std::function<bool(int epochs)> pauses;
+};
+
+struct Training {
+  std::unique_ptr<Trainer> trainer;
+  TrainingLog log;
+};
+
+// Goes on from the state of that name, if there is one, and saves it now and then and on a pause. After
+// Diverged, `training.log` has the epochs that came before.
+void run_training(const TrainingSite& site, const TrainingOrder& order, TrainingJob job, Training& training);
 
 const char* examples_of(const Dataset& dataset);
-
-// For processes to compare what they hold.
-template <typename T>
-uint64_t fingerprint(const T& values) {
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(values.data()), std::span(values).size_bytes()});
-}
 
 }  // namespace graft::cli

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <map>
@@ -28,7 +29,9 @@ std::map<Gene, std::set<int>> parse_listed_values(std::string_view text) {
     const auto sides = split_at(item, '=');
     if (sides.size() != 2) {
       throw InputError(
-          fmt::format("\"{}\" is not of the form gene=value/value, as in scale=mini,gnn=gcn/gin", item));
+          fmt::format("\"{}\" is not of the form gene=value/value, as in scale=mini,gnn=gcn/gin, nor macro, "
+                      "micro or extended",
+                      item));
     }
     const Gene gene = parse_gene(sides[0]);
     if (listed.contains(gene)) {
@@ -51,6 +54,21 @@ SearchSpace SearchSpace::paper() {
     values.resize(paper_value_count(gene));
     std::iota(values.begin(), values.end(), 0);
   }
+  return space;
+}
+
+SearchSpace SearchSpace::extended() {
+  SearchSpace space = paper();
+  for (const Gene gene : kAllGenes) {
+    for (int value = paper_value_count(gene); value < std::ssize(gene_values(gene)); ++value)
+      space.values_[static_cast<int>(gene)].push_back(value);
+  }
+  return space;
+}
+
+SearchSpace SearchSpace::with_only(Gene gene, int value) const {
+  SearchSpace space = *this;
+  space.values_[static_cast<int>(gene)] = {value};
   return space;
 }
 
@@ -94,8 +112,6 @@ std::vector<Architecture> SearchSpace::models() const {
   return codes;
 }
 
-bool names_gene(std::string_view text, Gene gene) { return parse_listed_values(text).contains(gene); }
-
 std::string to_string(const SearchSpace& space) {
   std::vector<std::string> items;
   for (const Gene gene : kAllGenes) {
@@ -104,6 +120,33 @@ std::string to_string(const SearchSpace& space) {
     items.push_back(fmt::format("{}={}", gene_name(gene), fmt::join(names, "/")));
   }
   return fmt::format("{}", fmt::join(items, ","));
+}
+
+std::vector<Gene> fixed_genes(Ablation ablation) {
+  if (ablation == Ablation::macro) return {Gene::gnn, Gene::pe, Gene::attn, Gene::scale};
+  if (ablation == Ablation::micro) return {Gene::topology, Gene::combine};
+  return {};
+}
+
+SpaceRequest parse_space(std::string_view text) {
+  std::vector<std::string> items = split_at(text, ',');
+  const auto take = [&](const char* word) {
+    return std::erase_if(items, [&](const std::string& item) { return boost::iequals(item, word); }) > 0;
+  };
+  const bool macro = take("macro"), micro = take("micro"), extended = take("extended");
+  if (macro && micro)
+    throw InputError("a space is macro or micro, not both; with neither, all the genes vary");
+  const std::string genes = fmt::format("{}", fmt::join(items, ","));
+  return {(extended ? SearchSpace::extended() : SearchSpace::paper()).restricted_by(genes),
+          macro   ? Ablation::macro
+          : micro ? Ablation::micro
+                  : Ablation::none,
+          parse_listed_values(genes).contains(Gene::scale)};
+}
+
+std::string to_string(const SpaceRequest& request) {
+  constexpr const char* kPrefixes[]{"", "macro,", "micro,"};
+  return kPrefixes[static_cast<int>(request.ablation)] + to_string(request.space);
 }
 
 }  // namespace graft

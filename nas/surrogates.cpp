@@ -7,6 +7,7 @@
 
 #include "data/random.hpp"
 #include "nas/gaussian_process.hpp"
+#include "nas/gene_effects.hpp"
 #include "nas/regression_tree.hpp"
 #include "nas/tree_ensembles.hpp"
 
@@ -19,6 +20,7 @@ constexpr int kForestTrees = 100;
 
 Regressor fit(Surrogate surrogate, const Observations& observations, Random random) {
   if (surrogate == Surrogate::gaussian_process) return fit_gaussian_process(observations);
+  if (surrogate == Surrogate::gene_effects) return fit_gene_effects(observations);
   if (surrogate == Surrogate::adaboost) return fit_adaboost(observations, random);
   // With all features at each split, a random forest differs from bagging only in size.
   if (surrogate == Surrogate::random_forest) return fit_bagged_trees(observations, kForestTrees, random);
@@ -35,7 +37,8 @@ int sign(double value) { return (value > 0) - (value < 0); }
 
 std::string_view surrogate_name(Surrogate surrogate) {
   static constexpr std::array<std::string_view, kAllSurrogates.size()> kNames{
-      "decision_tree", "extra_tree", "bagging", "random_forest", "adaboost", "gaussian_process"};
+      "decision_tree", "extra_tree",       "bagging",     "random_forest",
+      "adaboost",      "gaussian_process", "gene_effects"};
   return kNames[static_cast<int>(surrogate)];
 }
 
@@ -59,7 +62,7 @@ CrossValidation cross_validate(Surrogate surrogate, const Observations& observat
       squared_error += std::pow(predictions[row] - observations.scores[row], 2);
     }
   }
-  return {surrogate, squared_error / count, kendall_tau(observations.scores, predictions)};
+  return {surrogate, squared_error / count, kendall_tau(observations.scores, predictions), predictions};
 }
 
 Surrogate lowest_error(std::span<const CrossValidation> reports) {

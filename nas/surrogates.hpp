@@ -1,5 +1,5 @@
-// The six regressors that can stand in for training, with scikit-learn's default settings, and the
-// choice among them by cross-validation.
+// The regressors that can stand in for training, and the choice among them by cross-validation. The paper's
+// six have scikit-learn's default settings.
 #pragma once
 
 #include <array>
@@ -9,14 +9,29 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/architecture.hpp"
 #include "nas/regressor.hpp"
 
 namespace graft {
 
-enum class Surrogate { decision_tree, extra_tree, bagging, random_forest, adaboost, gaussian_process };
-inline constexpr std::array kAllSurrogates{Surrogate::decision_tree, Surrogate::extra_tree,
-                                           Surrogate::bagging,       Surrogate::random_forest,
-                                           Surrogate::adaboost,      Surrogate::gaussian_process};
+enum class Surrogate {
+  decision_tree,
+  extra_tree,
+  bagging,
+  random_forest,
+  adaboost,
+  gaussian_process,
+  gene_effects
+};
+inline constexpr std::array kAllSurrogates{
+    Surrogate::decision_tree, Surrogate::extra_tree,       Surrogate::bagging,     Surrogate::random_forest,
+    Surrogate::adaboost,      Surrogate::gaussian_process, Surrogate::gene_effects};
+inline constexpr auto kPaperSurrogates = std::span(kAllSurrogates).first<6>();
+
+// The genes' indices, which are the only features that gene_effects takes.
+inline std::vector<double> features_of(const Architecture& architecture) {
+  return {architecture.genes.begin(), architecture.genes.end()};
+}
 
 std::string_view surrogate_name(Surrogate surrogate);  // spelled as the enumerator is
 
@@ -27,6 +42,7 @@ struct CrossValidation {
   Surrogate surrogate;
   std::optional<double> mse;  // undefined for a single observation
   std::optional<double> tau;  // Kendall's; also undefined if the scores or the predictions are all equal
+  std::vector<double> predictions;
 };
 
 // Five folds; row i is held out in fold i mod 5.

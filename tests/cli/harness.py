@@ -53,9 +53,9 @@ class GraftTest(unittest.TestCase):
             writer.writeheader()
             writer.writerows(rows)
 
-    def graft(self, *arguments, status=0, launcher=()):
+    def start(self, *arguments, launcher=()):
         """No GPU is visible, so that the tests mean the same on every machine."""
-        done = subprocess.run(
+        return subprocess.Popen(
             list(map(str, [*launcher, os.environ["GRAFT"], *arguments])),
             cwd=self.folder,
             env=os.environ
@@ -64,9 +64,15 @@ class GraftTest(unittest.TestCase):
                 "OMP_NUM_THREADS": "2",
                 "XDG_CACHE_HOME": str(self.folder / ".cache"),
             },
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
             text=True,
         )
+
+    def graft(self, *arguments, status=0, launcher=()):
+        process = self.start(*arguments, launcher=launcher)
+        stdout, stderr = process.communicate()
+        done = subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
         self.assertEqual(done.returncode, status, done.stderr)
         return done
 
@@ -74,12 +80,26 @@ class GraftTest(unittest.TestCase):
         self.done = self.graft("train", data, "--out", out, "--epochs", epochs, *TINY, *options)
         return self.json(f"{out}/result.json")
 
+    def stop_at_second_seed(self, *arguments, out):
+        """A file stands where that seed's folder belongs."""
+        obstacle = self.folder / out / "seed-1"
+        obstacle.parent.mkdir(exist_ok=True)
+        obstacle.touch()
+        self.graft(*arguments, "--out", out, status=1)
+        obstacle.unlink()
+
     def predict(self, data="data.csv", model="run"):
         self.done = self.graft("predict", model, data, "--out", "predictions.csv")
         return rows_of(self.folder / "predictions.csv")
 
     def json(self, name):
         return json.loads((self.folder / name).read_text())
+
+    def trials(self, run="run"):
+        return [json.loads(line) for line in (self.folder / run / "trials.jsonl").read_text().splitlines()]
+
+    def curves(self, run):
+        return [(trial["arch"], trial["curve"]) for trial in self.trials(run)]
 
     def model(self, run):
         return (self.folder / run / "model.safetensors").read_bytes()

@@ -27,11 +27,37 @@ class ProcessTest(GraftTest):
                 runs.append((self.model(f"{count}"), losses, result["sharpness"]))
             self.assertEqual(runs, [runs[0]] * 3)
 
-    def test_a_search_shares_its_probes_too(self):
-        search = ["search", *RUN, *SZO, "--samples", 2, "--steps", 1, "--final-epochs", 1]
-        self.graft(*search, "--out", "one")
-        self.launch(2, *search, "--out", "two")
-        self.assertEqual(self.model("one"), self.model("two"))
+    def test_a_search_shares_its_candidates(self):
+        for options in ([], [*SZO[:-1], 1]):
+            search = [
+                "search",
+                *RUN,
+                *options,
+                "--budget",
+                6,
+                "--epochs",
+                3,
+                "--final-epochs",
+                1,
+                "--repeat",
+                2,
+            ]
+            self.graft(*search, "--out", "one", "--overwrite")
+            self.launch(2, *search, "--out", "two", "--overwrite")
+            for seed in ("", "/seed-1"):
+                self.assertEqual(self.curves("one" + seed), self.curves("two" + seed))
+                self.assertEqual(self.model("one" + seed), self.model("two" + seed))
+
+    def test_ranks_go_on_with_what_one_process_began(self):
+        for command in (
+            ["train", *RUN, *SZO, "--epochs", 2],
+            ["search", *RUN, "--budget", 6, "--epochs", 3, "--final-epochs", 1],
+        ):
+            whole, cut = f"{command[0]}-whole", f"{command[0]}-cut"
+            self.graft(*command, "--repeat", 2, "--out", whole)
+            self.stop_at_second_seed(*command, "--repeat", 2, out=cut)
+            self.assertIn("resuming", self.launch(2, *command, "--repeat", 2, "--out", cut).stderr)
+            self.assertEqual(self.model(f"{cut}/seed-1"), self.model(f"{whole}/seed-1"))
 
     def test_a_failure_anywhere_ends_all_the_ranks_with_one_message(self):
         (self.folder / "taken").mkdir()
@@ -48,7 +74,7 @@ class ProcessTest(GraftTest):
             (1, [*train, *SZO, *second, *train, *SZO, "--seed", 1], 2, "differ in their options"),
             (1, [*train, *SZO, *second, "train", "absent.csv", *train[2:], *SZO], 2, "absent.csv"),
             (1, [*train, *SZO, *second, *train, "--bogus"], 2, "--bogus"),
-            (1, [*train, *SZO, *splits[0], *second, *train, *SZO, *splits[1]], 2, "different splits"),
+            (1, [*train, *SZO, *splits[0], *second, *train, *SZO, *splits[1]], 2, "differ in their options"),
         ]:
             with self.subTest(message):
                 done = self.launch(count, *arguments, status=status)

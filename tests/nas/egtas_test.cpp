@@ -1,34 +1,23 @@
-// The whole strategy, on synthetic objectives in place of training.
-#include "nas/egtas.hpp"
-
+// The paper's strategy.
 #include <doctest/doctest.h>
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <set>
 
-#include "data/input_error.hpp"
-#include "data/random.hpp"
+#include "tests/nas/fake_evaluator.hpp"
 
 namespace graft {
 namespace {
 
-// A negated error, to which every value of every gene adds an effect of its own, in no order.
-double objective(const Architecture& architecture, uint64_t landscape = 0) {
-  double score = -1;
-  for (const Gene gene : kAllGenes) {
-    if (gene == Gene::combine && architecture.gnn() == Gnn::none) continue;
-    score += 0.05 *
-             Random(landscape, Purpose::generated_data, architecture[gene] * kGenes + static_cast<int>(gene))
-                 .normal();
-  }
-  return score;
+Outcome measure(const Trial& trial, int epochs) { return steady(objective(trial.architecture), epochs); }
+
+SearchResult egtas(const SearchSpace& space, const Options& options, Train train) {
+  FakeEvaluator evaluator(std::move(train));
+  return run_strategy(Strategy::egtas, problem_of(space, options), evaluator);
 }
 
-Outcome measure(const Trial& trial, int /*epochs*/) { return {objective(trial.architecture)}; }
-
-std::vector<Architecture> sampled(const EgtasResult& result) {
+std::vector<Architecture> sampled(const SearchResult& result) {
   std::vector<Architecture> architectures;
   architectures.reserve(result.trials.size());
   for (const TrialRecord& record : result.trials) architectures.push_back(record.trial.architecture);
@@ -41,10 +30,10 @@ TEST_CASE("the winner beats the mean of the samples") {
   int unmeasured = 0;
   for (uint64_t seed = 0; seed < kSearches; ++seed) {
     double total = 0;
-    const auto result = search_egtas(SearchSpace::paper(), {.seed = seed}, [&](const Trial& trial, int) {
+    const auto result = egtas(SearchSpace::paper(), {.seed = seed}, [&](const Trial& trial, int) {
       const double score = objective(trial.architecture, seed);
       total += score;
-      return Outcome{score};
+      return steady(score, 1);
     });
     wins += objective(result.winner, seed) > total / result.trials.size();
     unmeasured += !result.winner_trial;
@@ -58,8 +47,8 @@ TEST_CASE("on a smooth objective the winner beats every sample") {
     return 0.5 + 0.01 * (architecture[Gene::pe] - architecture[Gene::attn] + architecture[Gene::topology] +
                          architecture[Gene::scale] - architecture[Gene::gnn]);
   };
-  const auto result = search_egtas(
-      SearchSpace::paper(), {}, [&](const Trial& trial, int) { return Outcome{slope(trial.architecture)}; });
+  const auto result = egtas(SearchSpace::paper(), {},
+                            [&](const Trial& trial, int) { return steady(slope(trial.architecture), 1); });
   CHECK(result.surrogate == Surrogate::gaussian_process);
   CHECK(!result.winner_trial);
   CHECK(std::abs(result.predicted_score - slope(result.winner)) < 1e-3);
@@ -70,7 +59,7 @@ TEST_CASE("each sample is a distinct model, trained once, and all six surrogates
   const auto space = SearchSpace::paper().restricted_by("gnn=none/gin,pe=le,attn=se,scale=mini/small/middle");
   int calls = 0;
   std::set<Architecture> models;
-  const auto result = search_egtas(space, {.samples = 40, .epochs = 3}, [&](const Trial& trial, int epochs) {
+  const auto result = egtas(space, {.budget = 40, .epochs = 3}, [&](const Trial& trial, int epochs) {
     CHECK(trial.id == calls++);
     CHECK(epochs == 3);
     models.insert(space.canonical(trial.architecture));
@@ -80,17 +69,18 @@ TEST_CASE("each sample is a distinct model, trained once, and all six surrogates
   CHECK(models.size() == 40);
   CHECK(std::ranges::includes(space.models(), models));
   CHECK(std::ranges::binary_search(space.models(), result.winner));
-  REQUIRE(std::ranges::equal(result.reports, kAllSurrogates, {}, &CrossValidation::surrogate));
-  const double chosen_error = result.reports[static_cast<int>(result.surrogate)].mse.value();
-  for (const CrossValidation& report : result.reports) CHECK(chosen_error <= report.mse.value());
+  REQUIRE(std::ranges::equal(result.study.reports, kPaperSurrogates, {}, &CrossValidation::surrogate));
+  const double chosen_error = result.study.reports[static_cast<int>(result.surrogate.value())].mse.value();
+  for (const CrossValidation& report : result.study.reports) CHECK(chosen_error <= report.mse.value());
 }
 
 TEST_CASE("the seed fixes the search") {
-  const auto run = [](uint64_t seed) { return search_egtas(SearchSpace::paper(), {.seed = seed}, measure); };
+  const auto run = [](uint64_t seed) { return egtas(SearchSpace::paper(), {.seed = seed}, measure); };
   const auto first = run(7);
   const auto again = run(7);
   CHECK(sampled(first) == sampled(again));
-  CHECK(std::ranges::equal(first.reports, again.reports, {}, &CrossValidation::mse, &CrossValidation::mse));
+  CHECK(std::ranges::equal(first.study.reports, again.study.reports, {}, &CrossValidation::mse,
+                           &CrossValidation::mse));
   CHECK(first.winner == again.winner);
   CHECK(first.predicted_score == again.predicted_score);
   CHECK(sampled(first) != sampled(run(8)));
@@ -99,7 +89,7 @@ TEST_CASE("the seed fixes the search") {
 TEST_CASE("a small space is trained exhaustively, and its best model wins") {
   const auto space = SearchSpace::paper().restricted_by("topology=jk,pe=le,attn=se,scale=mini");
   for (uint64_t seed = 0; seed < 5; ++seed) {
-    const auto result = search_egtas(space, {.samples = 5000, .seed = seed}, measure);
+    const auto result = egtas(space, {.budget = 500, .seed = seed}, measure);
     CHECK(result.trials.size() == 5 * 3 + 1);
     CHECK(result.trials[result.winner_trial.value()].trial.architecture == result.winner);
     for (const Architecture& model : space.models()) CHECK(objective(result.winner) >= objective(model));
@@ -108,21 +98,20 @@ TEST_CASE("a small space is trained exhaustively, and its best model wins") {
 
 TEST_CASE("very few samples still give a winner") {
   for (const int samples : {1, 2, 3}) {
-    const auto result = search_egtas(SearchSpace::paper(), {.samples = samples}, measure);
+    const auto result = egtas(SearchSpace::paper(), {.samples = samples}, measure);
     CHECK(std::ssize(result.trials) == samples);
     CHECK(std::isfinite(result.predicted_score));
-    CHECK(result.reports.front().mse.has_value() == (samples > 1));
+    CHECK(result.study.reports.front().mse.has_value() == (samples > 1));
     if (samples == 1) CHECK(result.winner_trial == 0);
   }
 }
 
 TEST_CASE("with equal scores a measured architecture wins") {
   for (const double score : {0.7, 0.0, -0.3}) {
-    const auto result =
-        search_egtas(SearchSpace::paper(), {}, [&](const Trial&, int) { return Outcome{score}; });
+    const auto result = egtas(SearchSpace::paper(), {}, [&](const Trial&, int) { return steady(score, 1); });
     CHECK(result.winner_trial == 0);
     CHECK(result.predicted_score == score);
-    for (const CrossValidation& report : result.reports) CHECK(!report.tau);
+    for (const CrossValidation& report : result.study.reports) CHECK(!report.tau);
   }
 }
 
@@ -130,40 +119,15 @@ TEST_CASE("failures are recorded, and steer the search away") {
   // The scores alone lead straight to the scale that fails.
   const auto advance = [](const Trial& trial, int) -> Outcome {
     if (trial.architecture.scale() == Scale::large) return {.failure = "does not fit"};
-    return {-1 + 0.1 * trial.architecture[Gene::scale] + 0.001 * trial.architecture[Gene::pe]};
+    return steady(-1 + 0.1 * trial.architecture[Gene::scale] + 0.001 * trial.architecture[Gene::pe], 1);
   };
   for (uint64_t seed = 0; seed < 10; ++seed) {
-    const auto result = search_egtas(SearchSpace::paper(), {.seed = seed}, advance);
+    const auto result = egtas(SearchSpace::paper(), {.seed = seed}, advance);
     CHECK(result.winner.scale() == Scale::middle);
     CHECK(result.trials.size() == 30);
     for (const auto& [trial, outcome] : result.trials) {
       CHECK((outcome.failure == "does not fit") == (trial.architecture.scale() == Scale::large));
     }
-  }
-}
-
-TEST_CASE("a score that is not finite is a failure, and the only success wins") {
-  const auto result = search_egtas(SearchSpace::paper(), {}, [](const Trial& trial, int) {
-    using Limits = std::numeric_limits<double>;
-    return Outcome{trial.id == 11 ? -0.5 : trial.id % 2 == 0 ? Limits::quiet_NaN() : Limits::infinity()};
-  });
-  CHECK(result.winner_trial == 11);
-  CHECK(result.trials[0].outcome.failure == "its score is nan");
-  CHECK(!result.trials[1].outcome.score);
-}
-
-TEST_CASE("if every candidate fails, the first failure is thrown") {
-  const auto fail = [](const Trial& trial, int) {
-    return Outcome{.failure = trial.id == 0 ? "diverged" : "other"};
-  };
-  CHECK_THROWS_WITH_AS(search_egtas(SearchSpace::paper(), {}, fail), doctest::Contains("diverged"),
-                       std::runtime_error);
-}
-
-TEST_CASE("options out of range are refused before any training") {
-  for (const EgtasOptions options :
-       {EgtasOptions{.samples = 0}, {.samples = kMaxEgtasTrials + 1}, {.epochs = 0}}) {
-    CHECK_THROWS_AS(search_egtas(SearchSpace::paper(), options, Advance()), InputError);
   }
 }
 

@@ -36,11 +36,22 @@ TEST_CASE("a text sets the values of the genes that it names") {
   CHECK(restricted(" ") == SearchSpace::paper());
 }
 
+TEST_CASE("the words extended, macro and micro stand among the genes") {
+  CHECK(parse_space("Extended").space.model_count() == 4 * (3 * 6 + 1) * 16 * 8 * 4);
+  const SpaceRequest request = parse_space("scale=mini, MACRO ,extended");
+  CHECK(request.ablation == Ablation::macro);
+  CHECK(request.space == SearchSpace::extended().restricted_by("scale=mini"));
+  CHECK(parse_space(to_string(request)).space == request.space);
+  CHECK(parse_space(to_string(request)).ablation == Ablation::macro);
+  CHECK_THROWS_AS(parse_space("macro,micro"), InputError);
+  CHECK_THROWS_AS(parse_space("makro"), InputError);
+}
+
 TEST_CASE("a removed value comes back only if the text lists it") {
   CHECK(without_large().restricted_by("gnn=gin").values(Gene::scale) == std::vector{0, 1, 2});
   CHECK(without_large().restricted_by("scale=large/mini").values(Gene::scale) == std::vector{0, 3});
-  CHECK(names_gene("gnn=gin, SCALE=mini", Gene::scale));
-  CHECK(!names_gene("gnn=gin", Gene::scale));
+  CHECK(parse_space("gnn=gin, SCALE=mini").names_scale);
+  CHECK(!parse_space("gnn=gin").names_scale);
   CHECK_THROWS_AS(restricted("scale=mini").without(Gene::scale, 0), InputError);
 }
 

@@ -66,7 +66,7 @@ TEST_CASE("over many seeds the decision tree gives exactly the predictions that 
 
 TEST_CASE("cross-validated errors have scikit-learn's mean and spread over seeds") {
   for_each_case([](const Observations& observations, const json& answers) {
-    for (const Surrogate surrogate : kAllSurrogates) {
+    for (const Surrogate surrogate : kPaperSurrogates) {
       if (surrogate == Surrogate::gaussian_process) continue;
       const std::string name(surrogate_name(surrogate));
       const json& theirs = answers.at("mse").at(name);
@@ -105,7 +105,7 @@ TEST_CASE("Kendall's tau is undefined for a constant series") {
 }
 
 TEST_CASE("every surrogate takes one, two or three observations, and constant scores") {
-  for (const Surrogate surrogate : kAllSurrogates) {
+  for (const Surrogate surrogate : kPaperSurrogates) {
     for (const int count : {1, 2, 3, 12}) {
       INFO(surrogate_name(surrogate), " on ", count);
       Observations constant;
