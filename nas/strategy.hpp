@@ -1,4 +1,4 @@
-// A search: which models to try, at what cost, and the ways to go about it. docs/search.md gives the methods.
+// A search: which models to try, at what cost, and the ways to go about it. docs/strategies.md has them.
 // Each is a function of the problem and of the evaluator's answers. The caller trains the winner.
 #pragma once
 
