@@ -25,15 +25,13 @@ class Exported:
         self.graphs = [self.graph_of(*pair) for pair in zip(document["graphs"], labels)]
 
     def graph_of(self, entry: dict, labels: np.ndarray) -> Graph:
-        def table(name: str, vocab: str) -> np.ndarray:
-            return np.array(entry[name], np.int64).reshape(-1, len(self.vocab[vocab]))
-
         degrees = np.diff(entry["row_offsets"])
         edges = np.array([entry["sources"], np.repeat(np.arange(len(degrees)), degrees)], np.int64)
-        no_dense = np.zeros((len(degrees), 0))
-        return Graph(
-            table("codes", "node_vocab"), no_dense, edges, table("edge_codes", "edge_vocab"), labels[None]
-        )
+        codes = np.array(entry["codes"], np.int64).reshape(len(degrees), -1)
+        dense = np.array(entry.get("dense", []), float).reshape(len(degrees), -1)
+        edge_columns = len(self.vocab["edge_vocab"]) or 1  # a column of flags needs no vocabulary
+        edge_codes = np.array(entry["edge_codes"], np.int64).reshape(-1, edge_columns)
+        return Graph(codes, dense, edges, edge_codes, labels[None])
 
     def typical_batches(self, count: int, size: int) -> list[list[Graph]]:
         """Random batches at even quantiles of their largest graph, which sets the cost of padding.
