@@ -10,7 +10,6 @@ import argparse
 import contextlib
 import json
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -41,7 +40,7 @@ def probes(args: argparse.Namespace, _: Path) -> Ratios:
 
 
 def szo_run(args: argparse.Namespace, folder: Path, threads: int, ranks: int = 1) -> dict:
-    return graft_runs.train(args, folder / "run", [*SZO, "--epochs", 1], threads, ranks)["runs"][0]
+    return graft_runs.run("train", args, folder / "run", [*SZO, "--epochs", 1], threads, ranks)["runs"][0]
 
 
 def pytorch(args: argparse.Namespace, folder: Path) -> Ratios:
@@ -84,7 +83,7 @@ def ranks(args: argparse.Namespace, folder: Path) -> Ratios:
 def memory(args: argparse.Namespace, folder: Path) -> Ratios:
     def planned(*options: object) -> int:
         middle: list[object] = ["--arch", "scale=middle", "--steps", 1, "--queries", 1, *options]
-        return graft_runs.train(args, folder / "run", middle, args.threads)["runs"][0]["device_bytes"]
+        return graft_runs.run("train", args, folder / "run", middle, args.threads)["runs"][0]["device_bytes"]
 
     adam = planned("--optimizer", "adamw")
     for method in ("szo", "jitter"):
@@ -108,13 +107,9 @@ def main() -> None:
         "--modes", nargs="+", choices=["eager", "compile"], default=["eager", "compile"], help="default: both"
     )
     args = parser.parse_args()
-    print("| ratio | median | range |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            for name in args.only:
-                for title, ratios in MEASURES[name](args, Path(scratch)):
-                    spread = f"{min(ratios):.3g} to {max(ratios):.3g}"
-                    print(f"| {title} | {statistics.median(ratios):.3g} | {spread} |", flush=True)
+            graft_runs.print_ratios(row for name in args.only for row in MEASURES[name](args, Path(scratch)))
         except (Failure, OSError) as failure:
             sys.exit(str(failure))
 

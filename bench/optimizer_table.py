@@ -24,7 +24,7 @@ def seed_run(args: argparse.Namespace, method: str, epochs: int, seed: int) -> d
     if (folder / "result.json").exists():
         return json.loads((folder / "result.json").read_text())["runs"][0]
     options: list[object] = ["--optimizer", *method.split(), "--epochs", epochs, "--seed", seed]
-    return graft_runs.train(args, folder, options, 1)["runs"][0]
+    return graft_runs.run("train", args, folder, options, 1)["runs"][0]
 
 
 def runs_of(args: argparse.Namespace, epochs: dict[str, int]) -> dict[str, list[dict]]:

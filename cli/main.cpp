@@ -3,6 +3,8 @@
 
 #include <cstdio>
 
+#include <csignal>
+
 #include "cli/console.hpp"
 #include "cli/mpi.hpp"
 #include "cli/processes.hpp"
@@ -27,6 +29,7 @@ int fail(const char* reason, int status) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a write past the limit on file size then fails with a message
   using namespace graft::cli;
   try {
     Program program("Search, train and run graph Transformers, on a CPU or a GPU.", version);

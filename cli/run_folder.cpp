@@ -39,10 +39,13 @@ std::vector<fs::path> run_files_in(const fs::path& root, bool searches) {
   }
   for (const fs::path& folder : folders) {
     for (const char* name : kRunFiles) {
-      if (fs::exists(folder / name)) files.push_back(folder / name);
+      if (!fs::exists(folder / name)) continue;
+      // Without a search, a report is the user's. So it goes before the trials, which show whose it is.
+      if (std::string_view(name) == kTrials && fs::exists(folder / kReport))
+        files.push_back(folder / kReport);
+      files.push_back(folder / name);
     }
-    // Where no search is involved, a file of this name is the user's.
-    if (fs::exists(folder / kReport) && (searches || fs::exists(folder / kTrials)))
+    if (searches && fs::exists(folder / kReport) && !fs::exists(folder / kTrials))
       files.push_back(folder / kReport);
   }
   return files;
@@ -80,6 +83,7 @@ RunFolder::RunFolder(const RunSettings& settings, bool writes, bool searches)
       first_seed_(settings.seed),
       repeat_(settings.repeat),
       writes_(writes),
+      searches_(searches),
       overwrite_(settings.overwrite),
       states_(writes ? root_ / "resume" : fs::path()) {
   if (!writes) return;
@@ -141,18 +145,25 @@ void RunFolder::open(const Json& identity) {
   lock_.reset(opendir(root_.c_str()));
   if (lock_ && flock(dirfd(lock_.get()), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
     throw InputError(fmt::format("{}: another graft is writing there; give another --out", root_.string()));
+  earlier_ = run_files_in(root_, searches_);  // another run may have ended while the data was read
   try {
     if (states_.has_ledger()) resume(identity);
   } catch (const InputError&) {
     if (!overwrite_) throw;
   }
   if (!resumed_) {
+    refuse_to_replace();
     states_.clear();
-    for (const std::string name : kRunFiles) fs::remove(root_ / (name + kPendingSuffix));  // of a failed run
+    remove_pending_files();
   }
   ledger_.identity = identity;
   ledger_.replaces = !earlier_.empty();
   states_.plan_ledger(ledger_);
+}
+
+// Those of a run that failed, or was killed as it replaced another.
+void RunFolder::remove_pending_files() const {
+  for (const std::string name : kRunFiles) fs::remove(root_ / (name + kPendingSuffix));
 }
 
 fs::path RunFolder::file(int64_t seed, const std::string& name) {
@@ -180,11 +191,19 @@ void RunFolder::replace_earlier_run() {
 void RunFolder::write_seed(int64_t seed, const SeedOutput& output) {
   if (!writes_) return;
   save_checkpoint(file(seed, kModel), output.checkpoint);
-  write_file(file(seed, kConfig), json_text(output.config));
+  write_config(seed, output.config);
   write_file(file(seed, kHistory), history_text(output.metric, output.history));
   write_file(file(seed, kSplitFile), split_text(output.dataset, output.split));
   if (!earlier_.empty()) replace_earlier_run();
 }
+
+fs::path RunFolder::write_config(int64_t seed, const Json& config) {
+  fs::path path = file(seed, kConfig);
+  write_file(path, json_text(config));
+  return path;
+}
+
+void RunFolder::forget_seed() { ledger_.runs.empty() ? states_.clear() : states_.drop_states(); }
 
 void RunFolder::write_trials(int64_t seed, const std::string& lines) {
   if (writes_) write_file(file(seed, kTrials), lines);
@@ -202,6 +221,7 @@ void RunFolder::finish_seed(Json run) {
 }
 
 void RunFolder::write_result(const Json& result) {
+  remove_pending_files();
   write_file(root_ / kResult, json_text(result));
   states_.clear();
 }

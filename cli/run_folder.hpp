@@ -40,10 +40,13 @@ class RunFolder {
 
   // The first seed's files lie in the folder itself, and each later one's in a subfolder.
   void write_seed(int64_t seed, const SeedOutput& output);
+  std::filesystem::path write_config(int64_t seed, const Json& config);  // only where it `writes`
   void write_trials(int64_t seed, const std::string& lines);
   void write_report(int64_t seed, const std::string& page);
   // Once its files are written.
   void finish_seed(Json run);
+  // After a failure that its saved states would only repeat.
+  void forget_seed();
   void write_result(const Json& result);
 
  private:
@@ -51,11 +54,12 @@ class RunFolder {
   void refuse_to_replace() const;
   void resume(const Json& identity);
   void replace_earlier_run();
+  void remove_pending_files() const;
 
   std::filesystem::path root_;
   int64_t first_seed_;
   int repeat_;
-  bool writes_, overwrite_, resumed_ = false;
+  bool writes_, searches_, overwrite_, resumed_ = false;
   // An earlier run's files. While they stand, ours are written beside them under another name.
   std::vector<std::filesystem::path> earlier_;
   ResumeFolder states_;

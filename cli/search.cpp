@@ -2,6 +2,7 @@
 // own, since one seed's test examples are in another's validation part.
 #include <fmt/format.h>
 
+#include "cli/config_file.hpp"
 #include "cli/report.hpp"
 #include "cli/search_summary.hpp"
 #include "cli/subcommands.hpp"
@@ -42,6 +43,22 @@ int epochs_of_a_trial(const TrainingJob& job, const Dataset& dataset, const Spli
   return static_cast<int>(epochs);
 }
 
+KeptRun train_winner(Experiment& experiment, const TrainingJob& job, const Split& split, Json config) {
+  try {
+    return experiment.train_and_keep(job, split, config).value_or(KeptRun{});
+  } catch (const Diverged& error) {
+    if (!is_own(experiment.processes(), 0)) throw;
+    const auto seed = static_cast<int64_t>(job.step.seed);
+    set_model(config, job.model);
+    config["seed"] = seed;
+    const std::filesystem::path file = experiment.folder().write_config(seed, config);
+    experiment.folder().forget_seed();
+    throw Diverged(
+        fmt::format("the winner's training failed: {}, with graft train --config {} --lr X --out DIR",
+                    error.what(), file.string()));
+  }
+}
+
 void search_seed(const Command& command, const SearchSettings& settings, Experiment& experiment,
                  Workers& workers, SearchProblem problem) {
   const auto seed = static_cast<int64_t>(problem.seed);
@@ -52,10 +69,8 @@ void search_seed(const Command& command, const SearchSettings& settings, Experim
   const Json summary = search_summary(settings, problem, result, trials, experiment.metric());
   note_search(summary, result.winner);
 
-  KeptRun run = experiment
-                    .train_and_keep(settings.final_job(result.winner, seed), split,
-                                    settings.final_config(command, seed))
-                    .value_or(KeptRun{});
+  KeptRun run = train_winner(experiment, settings.final_job(result.winner, seed), split,
+                             settings.final_config(command, seed));
   run.entry["search"] = summary;
   if (is_own(command.processes(), 0)) {
     experiment.folder().write_report(
@@ -77,9 +92,14 @@ void search(Command& command, SearchSettings& settings) {
   const std::vector<Architecture> models = allowed_models(settings, request.space, experiment.dataset());
   Workers workers(experiment.backend(), settings.device);
   for (const int64_t seed : experiment.begin()) {
-    SearchProblem problem{request.space,      models, settings.samples,
-                          settings.budget,    0,      static_cast<uint64_t>(seed),
-                          settings.round_size};
+    SearchProblem problem{request.space,
+                          models,
+                          settings.samples,
+                          settings.budget,
+                          0,
+                          static_cast<uint64_t>(seed),
+                          settings.round_size,
+                          settings.seconds_per_seed() > 0};
     fix_genes(fixed_genes(request.ablation), problem);
     if (request.ablation != Ablation::none)
       note(fmt::format("seed {}: the space is {}", seed, to_string(problem.space)));

@@ -69,7 +69,7 @@ void SearchSettings::complete_search(Command& command) {
   if (!protocol.empty()) apply_protocol(command, protocol, data.path);
   complete(command, "search");
   if (full_batch && !command.given("--final-epochs")) final_epochs *= kFullBatchEpochFactor;
-  if (!time_budget.empty()) budget_seconds_ = parse_seconds(time_budget);
+  if (command.given("--time-budget")) budget_seconds_ = parse_seconds(time_budget);
   if (budget == 0) budget = samples > 0 ? samples : time_budget.empty() ? kDefaultBudget : kMaxTrials;
   if (samples == 0) samples = kMaxTrials;
 }

@@ -74,7 +74,7 @@ Json search_summary(const SearchSettings& settings, const SearchProblem& problem
           {"trial_epochs", problem.epochs},
           {"cost", cost_in_trainings(result.trials, problem.epochs)},
           {"seconds", journal.seconds},
-          {"out_of_time", trials.is_out_of_time()},
+          {"out_of_time", trials.was_cut_short()},
           {"too_slow", trials.too_slow()},
           {"surrogates", surrogates_json(result.study)},
           {"surrogate", result.surrogate ? Json(surrogate_name(*result.surrogate)) : Json()},

@@ -48,7 +48,7 @@ void train(Command& command, TrainSettings& settings) {
       folder.finish_seed(
           experiment.train_and_keep(job, experiment.split(seed), config_of(command)).value().entry);
     } catch (const Diverged&) {
-      if (folder.runs().empty()) folder.states().clear();  // it would only diverge again
+      folder.forget_seed();
       throw;
     }
   }

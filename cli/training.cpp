@@ -10,8 +10,15 @@
 namespace graft::cli {
 namespace {
 
-// Halves the job's chunk of probes until it fits in every process.
-std::unique_ptr<Trainer> fitted_trainer(const TrainingSite& site, TrainingJob& job) {
+// The host's memory counts as free until it is touched, so there each training is held to its share.
+bool exceeds_share(const Trainer& trainer, const Backend& backend, int sharers) {
+  return sharers > 1 && backend.kind() == "cpu" &&
+         trainer.runner().planned_bytes() > backend.free_bytes() / sharers;
+}
+
+// Halves the job's chunk of probes until it fits in every process; but not beside other trainings, since the
+// chunk would then depend on their timing.
+std::unique_ptr<Trainer> fitted_trainer(const TrainingSite& site, TrainingJob& job, int sharers) {
   OptimizerOptions& optimizer = job.step.optimizer;
   for (;; optimizer.probe_chunk = std::max(1, optimizer.replicas() / 4 * 2)) {
     std::unique_ptr<Trainer> trainer;
@@ -22,8 +29,8 @@ std::unique_ptr<Trainer> fitted_trainer(const TrainingSite& site, TrainingJob& j
       refusal = error.what();
     }
     if (site.processes && !site.processes->all_have(trainer != nullptr)) trainer.reset();
-    if (trainer) return trainer;
-    if (optimizer.replicas() == 1) throw DoesNotFit(refusal);
+    if (trainer && !exceeds_share(*trainer, site.backend, sharers)) return trainer;
+    if (optimizer.replicas() == 1 || sharers > 1) throw DoesNotFit(refusal);
   }
 }
 
@@ -69,7 +76,7 @@ void start_or_resume(const TrainingSite& site, const TrainingOrder& order, Train
   int& chunk = job.step.optimizer.probe_chunk;
   if (saved) chunk = saved->log.probe_chunk;
   const int asked_chunk = chunk;
-  training.trainer = fitted_trainer(site, job);
+  training.trainer = fitted_trainer(site, job, order.sharers);
   if (chunk < asked_chunk)
     note(fmt::format("{}: --probe-chunk is lowered from {} to {}, to fit in memory", order.label, asked_chunk,
                      chunk));

@@ -22,6 +22,7 @@ struct TrainingOrder {
   bool announced = false;  // it says what it will cost
   // Optional, and asked before each epoch with those that are done.
   std::function<bool(int epochs)> pauses;
+  int sharers = 1;  // of the device's memory, with this one
 };
 
 struct Training {

@@ -40,9 +40,14 @@ SearchResult TrialRunner::run(Strategy strategy) {
     save();
     return result;
   } catch (const NoneAdmitted&) {
+    experiment_.folder().forget_seed();
     throw InputError(
-        fmt::format("--max-latency {} leaves no model; the fastest that was measured takes {:.3g} ms",
-                    settings_.max_latency, 1e3 * screen_.fastest().value()));
+        fmt::format("--max-latency {} leaves no model; the fastest that was measured{} takes {:.3g} ms",
+                    settings_.max_latency, screening_is_over_ ? " within --time-budget" : "",
+                    1e3 * screen_.fastest().value()));
+  } catch (const NoneTrained&) {
+    experiment_.folder().forget_seed();  // memory may be free by the next try
+    throw;
   }
 }
 
@@ -73,7 +78,19 @@ std::optional<double> TrialRunner::latency_of(const Architecture& architecture) 
 }
 
 bool TrialRunner::admits(const Architecture& architecture) {
-  return settings_.max_latency == 0 || screen_.admits(architecture);
+  if (settings_.max_latency == 0) return true;
+  if (journal_.latencies.contains(architecture)) return screen_.admits(architecture);
+  if (settings_.seconds_per_seed() > 0 && screen_.fastest() && !screening_is_over_)
+    screening_is_over_ = from_first(experiment_.processes(), is_overdue() ? "over" : "") == "over";
+  if (screening_is_over_) return false;
+  if (screen_.admits(architecture)) return true;
+  if (seconds() - noted_at_ >= kSecondsPerLogLine) {
+    noted_at_ = seconds();
+    note(fmt::format("{} over --max-latency so far; the fastest takes {:.3g} ms",
+                     counted(too_slow(), "model"), 1e3 * screen_.fastest().value()));
+    save_journal();
+  }
+  return false;
 }
 
 void TrialRunner::abandon(const Trial& trial) { experiment_.folder().states().drop(state_name(trial)); }
@@ -121,8 +138,10 @@ bool TrialRunner::train(Backend& backend, const Request& request, bool alone) {
                    .parameters = parameters_of(fitted_model(job.model, dataset)).size()};
   Training training;
   try {
-    run_training({backend, dataset, experiment_.encodings(), split_, experiment_.folder().states()},
-                 {fmt::format("trial {}", trial.id), state_name(trial), false, pauses}, job, training);
+    run_training(
+        {backend, dataset, experiment_.encodings(), split_, experiment_.folder().states()},
+        {fmt::format("trial {}", trial.id), state_name(trial), false, pauses, alone ? 1 : workers_.count()},
+        job, training);
   } catch (const Diverged& error) {
     entry.outcome.failure = error.what();
   } catch (const DoesNotFit& error) {
@@ -243,9 +262,13 @@ Json TrialRunner::lines() const {
   return lines;
 }
 
-void TrialRunner::save() {
+void TrialRunner::save_journal() {
   journal_.seconds = seconds();
   experiment_.folder().states().save(journal_name(problem_.seed), json_line(journal_json(journal_)));
+}
+
+void TrialRunner::save() {
+  save_journal();
   std::string text;
   for (const Json& line : lines()) text += json_line(line);
   experiment_.folder().write_trials(static_cast<int64_t>(problem_.seed), text);

@@ -30,6 +30,7 @@ class TrialRunner final : public Evaluator {
 
   const TrialJournal& journal() const { return journal_; }
   Json lines() const;
+  bool was_cut_short() const { return is_out_of_time() || screening_is_over_; }
   int too_slow() const { return screen_.refused(); }
 
  private:
@@ -48,7 +49,8 @@ class TrialRunner final : public Evaluator {
   bool train(Backend& backend, const Request& request, bool alone);
   void record(int id, TrialEntry entry);
   void note_trial(int id) const;
-  void save();
+  void save_journal();
+  void save();  // with trials.jsonl
 
   Experiment& experiment_;
   Workers& workers_;
@@ -60,9 +62,10 @@ class TrialRunner final : public Evaluator {
   std::mutex mutex_;            // over the journal, while workers run
   std::map<int, int> holders_;  // the process that has each paused trial's state
   int rounds_ = 0;
+  bool screening_is_over_ = false;  // for want of time
   std::atomic<bool> has_score_ = false;
   SavingPace pace_;
-  double earlier_seconds_ = 0;
+  double earlier_seconds_ = 0, noted_at_ = 0;
   Stopwatch watch_;
 };
 

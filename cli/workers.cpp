@@ -21,23 +21,33 @@ Workers::~Workers() {
 // CUDA's current device and OpenMP's team belong to a thread, so a backend stays with the one that made it.
 void Workers::serve(const DeviceSettings& device) {
   std::unique_ptr<Backend> backend;
+  keep_failure([&] { backend = device.open_another(); });
   for (meeting_.arrive_and_wait(); work_ != nullptr; meeting_.arrive_and_wait()) {
-    take_items([&]() -> Backend& { return *(backend ? backend : backend = device.open_another()); });
+    if (backend) {
+      keep_failure([&] {
+        take_items(*backend);
+        backend->reserve({});  // gives its scratch memory back, for work that the first does alone
+      });
+    }
     meeting_.arrive_and_wait();
   }
 }
 
-void Workers::take_items(const std::function<Backend&()>& backend) {
-  const auto take = [&] {
-    const std::lock_guard lock(mutex_);
-    return failure_ ? items_ : next_++;
-  };
+void Workers::keep_failure(const std::function<void()>& work) {
   try {
-    for (int item = take(); item < items_; item = take()) (*work_)(backend(), item);
+    work();
   } catch (...) {
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = std::current_exception();
   }
+}
+
+void Workers::take_items(Backend& backend) {
+  const auto take = [&] {
+    const std::lock_guard lock(mutex_);
+    return failure_ ? items_ : next_++;
+  };
+  for (int item = take(); item < items_; item = take()) (*work_)(backend, item);
 }
 
 void Workers::share(int items, const Work& work) {
@@ -45,7 +55,7 @@ void Workers::share(int items, const Work& work) {
   next_ = 0;
   items_ = items;
   meeting_.arrive_and_wait();
-  take_items([&]() -> Backend& { return first_; });
+  keep_failure([&] { take_items(first_); });
   meeting_.arrive_and_wait();
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }

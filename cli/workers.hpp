@@ -25,7 +25,8 @@ class Workers {
 
  private:
   void serve(const DeviceSettings& device);
-  void take_items(const std::function<Backend&()>& backend);
+  void keep_failure(const std::function<void()>& work);
+  void take_items(Backend& backend);
 
   Backend& first_;
   std::barrier<> meeting_;

@@ -8,13 +8,15 @@
 
 namespace graft {
 
-// Clearly over is by a quarter, and by twice the surrogate's worst miss besides.
+// Clearly over is by a quarter, and by twice a large miss of the surrogate's besides. The largest would be
+// that of a measurement that something else held up.
 void LatencyScreen::refit() {
   predict_ = fit_gene_effects(logarithms_);
-  double miss = 0;
+  std::vector<double> misses(logarithms_.size());
   for (int row = 0; row < logarithms_.size(); ++row)
-    miss = std::max(miss, std::abs(predict_(logarithms_.features[row]) - logarithms_.scores[row]));
-  margin_ = std::log(1.25) + 2 * miss;
+    misses[row] = std::abs(predict_(logarithms_.features[row]) - logarithms_.scores[row]);
+  std::ranges::sort(misses);
+  margin_ = std::log(1.25) + 2 * misses[misses.size() * 3 / 4];
 }
 
 bool LatencyScreen::admits(const Architecture& architecture) {

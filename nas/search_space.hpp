@@ -30,7 +30,6 @@ class SearchSpace {
   Architecture canonical(Architecture architecture) const;
   // The canonical code of every distinct model, ascending.
   std::vector<Architecture> models() const;
-  int model_count() const { return static_cast<int>(models().size()); }
 
   bool operator==(const SearchSpace&) const = default;
 

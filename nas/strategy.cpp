@@ -17,7 +17,8 @@ SearchResult run_strategy(Strategy strategy, const SearchProblem& problem, Evalu
   if (problem.samples > kMaxTrials)
     throw InputError(fmt::format("a search tries at most {} samples, not {}", kMaxTrials, problem.samples));
   if (strategy == Strategy::egtas) return search_egtas(problem, evaluator);
-  const bool covers_all = std::min(problem.samples, problem.budget) >= std::ssize(problem.models);
+  const bool covers_all =
+      !problem.timed && std::min(problem.samples, problem.budget) >= std::ssize(problem.models);
   if (strategy == Strategy::adaptive && !covers_all) return search_adaptively(problem, evaluator);
   SearchResult result = search_randomly(problem, evaluator);
   if (strategy == Strategy::adaptive) result.surrogate = Surrogate::gene_effects;

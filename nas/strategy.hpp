@@ -21,6 +21,7 @@ struct SearchProblem {
   int epochs = 8;                    // of a whole training
   uint64_t seed = 0;
   int round_size = kFirstRoundSize;  // adaptive: the new candidates of its first rounds
+  bool timed = false;                // the time may run out before the budget does
 };
 
 struct SearchResult {
@@ -35,9 +36,9 @@ struct SearchResult {
 enum class Strategy { adaptive, egtas, random };
 inline std::vector<std::string> names_of(Strategy) { return {"adaptive", "egtas", "random"}; }
 
-// A candidate that failed never wins. If the budget covers every model, all are trained whole and the best
-// wins. Throws InputError for numbers out of range, before any training, and otherwise as best_of_longest()
-// does.
+// A candidate that failed never wins. If an untimed budget covers every model, all are trained whole and the
+// best wins. Throws InputError for numbers out of range, before any training, and otherwise as
+// best_of_longest() does.
 SearchResult run_strategy(Strategy strategy, const SearchProblem& problem, Evaluator& evaluator);
 
 // Narrows the problem to the models that share these genes with one drawn at random.

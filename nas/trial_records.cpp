@@ -34,8 +34,8 @@ const TrialRecord& best_of_longest(const TrialRecords& records) {
     return std::pair(record.failed() ? 0 : record.epochs(), record.score());
   });
   if (best.score()) return best;
-  throw std::runtime_error(fmt::format("no candidate could be trained; the first, {}, failed: {}",
-                                       to_string(records[0].trial.architecture), records[0].outcome.failure));
+  throw NoneTrained(fmt::format("no candidate could be trained; the first, {}, failed: {}",
+                                to_string(records[0].trial.architecture), records[0].outcome.failure));
 }
 
 double cost_in_trainings(const TrialRecords& records, int whole_epochs) {

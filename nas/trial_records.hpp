@@ -12,6 +12,10 @@ struct NoneAdmitted : std::runtime_error {
   NoneAdmitted() : std::runtime_error("no model of the space is within the limits") {}
 };
 
+struct NoneTrained : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 struct TrialRecord {
   int epochs() const { return static_cast<int>(outcome.scores.size()); }
   bool failed() const { return !outcome.failure.empty(); }
@@ -31,7 +35,7 @@ Trial enrol(TrialRecords& records, const Architecture& architecture);
 void run_round(Evaluator& evaluator, std::span<const Request> round, TrialRecords& records);
 
 // The best of those that trained longest and did not fail, the earliest among equals. Throws
-// std::runtime_error with the first failure if there is none, and NoneAdmitted if there are no trials.
+// NoneTrained with the first failure if there is none, and NoneAdmitted if there are no trials.
 const TrialRecord& best_of_longest(const TrialRecords& records);
 
 double cost_in_trainings(const TrialRecords& records, int whole_epochs);

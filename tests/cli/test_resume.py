@@ -1,3 +1,4 @@
+import os
 import random
 import shutil
 import subprocess
@@ -76,7 +77,7 @@ class ResumeTest(GraftTest):
         saved = state.read_bytes()
         shutil.copytree(self.folder / "run", self.folder / "damaged")
 
-        small_files = ["bash", "-c", 'trap "" XFSZ; ulimit -f 8; exec "$@"', "bash"]
+        small_files = ["bash", "-c", 'ulimit -f 8; exec "$@"', "bash"]
         done = self.graft(*command, "--out", "run", launcher=small_files, status=1)
         self.assertIn("writing failed", done.stderr)
         self.assertEqual(state.read_bytes(), saved)
@@ -92,6 +93,17 @@ class ResumeTest(GraftTest):
         command = ["train", *RUN, "--epochs", 1_000_000, "--out", "run"]
         self.start_and_wait_for_a_state(*command)
         self.assertIn("another graft", self.graft(*command, "--overwrite", status=2).stderr)
+
+    def test_a_run_that_ends_while_another_reads_its_data_is_kept(self):
+        os.mkfifo(self.folder / "parts.csv")
+        slow = self.start("train", *RUN, "--epochs", 1, "--split-file", "parts.csv", "--out", "run")
+        self.addCleanup(slow.kill)
+        with open(self.folder / "parts.csv", "w") as parts:
+            self.train("--target", "carbons")
+            model = self.model("run")
+            parts.write("train,valid,test\n0,1,2\n3,4,5\n")
+        self.assertIn("--overwrite", slow.communicate(timeout=60)[1])
+        self.assertEqual(self.model("run"), model)
 
     def test_other_options_or_data_are_refused_and_a_moved_file_is_not(self):
         self.stop_at_second_seed(*TWO_SEEDS, out="run")

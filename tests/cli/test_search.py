@@ -71,6 +71,15 @@ class SearchTest(GraftTest):
             self.assertEqual([t["epochs"] for t in self.trials(strategy)], [1])
         self.graft("search", *STAGED, "--time-budget", "soon", "--out", "run", status=2)
 
+    def test_a_time_budget_keeps_a_small_space_adaptive_and_ends_a_screening(self):
+        space = ["--space", "scale=mini,pe=none,attn=none,topology=jk"]
+        self.search(*STAGED, *space, "--time-budget", "1h")
+        self.assertEqual({t["stopped_early"] for t in self.trials()}, {True, False})
+        limits = ["--time-budget", "0.001s", "--max-latency", 1e-5]
+        self.assertIn(
+            "within --time-budget", self.graft("search", *STAGED, *limits, "--out", "b", status=2).stderr
+        )
+
     def test_the_named_spaces(self):
         for space, varied in (
             ("macro,gnn=gin/gcn", {"topology", "combine"}),
@@ -160,6 +169,16 @@ class SearchTest(GraftTest):
     def test_candidates_that_diverge_are_recorded(self):
         done = self.graft("search", *SHORT, "--samples", 2, "--lr", 1e30, "--out", "run", status=1)
         self.assertIn("not finite", done.stderr.splitlines()[-1])
+        self.assertFalse((self.folder / "run/resume").exists())
         self.assertEqual(
             [(t["valid"], "not finite" in t["error"]) for t in self.trials()], [(None, True)] * 2
         )
+
+    def test_a_winner_that_diverges_leaves_its_config(self):
+        options = ["--optimizer", "sgd", "--lr", 1e4, "--weight-decay", 1e-3, "--samples", 1]
+        done = self.graft(
+            "search", *SHORT[:-4], *options, "--steps", 1, "--final-steps", 200, "--out", "run", status=1
+        )
+        self.assertIn("--config run/config.json", done.stderr)
+        self.graft("train", "--config", "run/config.json", "--lr", 0.01, "--out", "again")
+        self.assertEqual(self.json("again/result.json")["arch"], self.trials()[0]["arch"])

@@ -85,6 +85,17 @@ TEST_CASE("a runner goes on from another's state to the same bits") {
   }
 }
 
+TEST_CASE("a restored runner keeps its loss scale") {
+  const auto backend = make_target_backend();
+  const SmallProblem problem("");
+  Runner runner(*backend, problem.config, problem.examples(), 4, StepOptions{.precision = Precision::fp16});
+  RunnerState state = runner.state();
+  state.loss_scale = {.factor = 8, .skipped_steps = 9};
+  runner.restore(state);
+  CHECK(runner.loss_scale().factor == 8);
+  CHECK(runner.loss_scale().skipped_steps == 9);
+}
+
 TEST_CASE("Adam's steps lower the loss, with the same bits every time") {
   const auto backend = make_target_backend();
   const SmallProblem problem("");

@@ -19,8 +19,8 @@ TEST_CASE("codes that differ only in combine are one model when there is no GNN"
   const auto models = SearchSpace::paper().models();
   CHECK(models.size() == 16384);
   CHECK(std::set(models.begin(), models.end()).size() == 16384);
-  CHECK(without_large().model_count() == 12288);
-  CHECK(restricted("gnn=none").model_count() == 4 * 8 * 8 * 4);
+  CHECK(without_large().models().size() == 12288);
+  CHECK(restricted("gnn=none").models().size() == 4 * 8 * 8 * 4);
 
   const SearchSpace space = restricted("combine=alternate/parallel");
   CHECK(space.canonical(parse_architecture("gnn=none,combine=parallel")).combine() == Combine::alternate);
@@ -37,7 +37,7 @@ TEST_CASE("a text sets the values of the genes that it names") {
 }
 
 TEST_CASE("the words extended, macro and micro stand among the genes") {
-  CHECK(parse_space("Extended").space.model_count() == 4 * (3 * 6 + 1) * 16 * 8 * 4);
+  CHECK(parse_space("Extended").space.models().size() == 4 * (3 * 6 + 1) * 16 * 8 * 4);
   const SpaceRequest request = parse_space("scale=mini, MACRO ,extended");
   CHECK(request.ablation == Ablation::macro);
   CHECK(request.space == SearchSpace::extended().restricted_by("scale=mini"));
