@@ -4,7 +4,7 @@ find_package(ZLIB REQUIRED)
 
 # Apart from the CUDA backend, so that the tests can link it with an emulated one.
 add_library(graft_cli OBJECT
-  bench.cpp bench_report.cpp chart.cpp check.cpp command.cpp config_file.cpp console.cpp data_settings.cpp
+  backbone_settings.cpp bench.cpp bench_report.cpp chart.cpp check.cpp command.cpp config_file.cpp console.cpp data_settings.cpp
   device.cpp experiment.cpp fingerprint.cpp inspect.cpp main.cpp mpi.cpp optimizer_settings.cpp predict.cpp
   processes.cpp profile.cpp protocol.cpp report.cpp report_charts.cpp resume_folder.cpp run_folder.cpp
   run_outcome.cpp run_settings.cpp search.cpp search_settings.cpp search_summary.cpp split_file.cpp

@@ -36,7 +36,7 @@ struct BenchSettings {
 std::vector<Graph> read_pool(const BenchSettings& settings) {
   std::vector<Graph> pool;
   std::vector<RowProblem> skipped;
-  MoleculeRows rows(settings.data, {settings.smiles_column}, settings.device.threads);
+  MoleculeRows rows(settings.data, {settings.smiles_column}, MoleculeFeatures::ogb, settings.device.threads);
   std::vector<MoleculeRow> chunk;
   while (!(chunk = rows.next_chunk()).empty() && pool.size() < kMostPoolMolecules) {
     for (auto& [row, molecule] : chunk) {

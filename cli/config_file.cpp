@@ -6,6 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "engine/named_models.hpp"
 #include "engine/names.hpp"
 
 namespace graft::cli {
@@ -18,6 +19,7 @@ const struct {
   std::vector<const char*> flags, keys;
 } kDisplacements[]{{{"--epochs"}, {"steps"}},
                    {{"--final-epochs"}, {"final_steps"}},
+                   {{"--lr", "--lr-factor"}, {"lr", "lr_factor"}},
                    {{"--samples", "--budget", "--time-budget"}, {"samples", "budget"}},
                    {{"DATA"}, {"format", "edges", "split_file"}},
                    {{"--ratios"}, {"folds", "fold_seed"}},
@@ -54,6 +56,20 @@ void drop_method_defaults(const Command& command, const RunSettings& settings, J
   }
 }
 
+// A backbone shares no default of these with another model.
+void drop_backbone_defaults(const Command& command, Json& values) {
+  if (!command.given("--model")) return;
+  const auto backbone_of = [](const Json& name) {
+    return name.is_string() ? named_model(name.get<std::string>(), true).backbone : Backbone::transformer;
+  };
+  if (backbone_of(values["model"]) == backbone_of(command.values()["model"])) return;
+  for (const SizeOption& option : size_options()) values.erase(option.key);
+  for (const char* key :
+       {"arch", "readout", "top_k", "head_layers", "distance_kernel", "norm", "loss", "epochs", "patience",
+        "lr", "lr_factor", "warmup", "schedule", "dropout", "weight_decay"})
+    values.erase(key);
+}
+
 // A config is fully resolved, so a flag also displaces the defaults that followed from its old value.
 void drop_displaced(const Command& command, RunSettings& settings, Json& values) {
   DataSettings& data = settings.data;
@@ -64,7 +80,7 @@ void drop_displaced(const Command& command, RunSettings& settings, Json& values)
   const auto drop_default = [&](const char* key, const Json& implied) {
     if (values.contains(key) && values[key] == implied) values.erase(key);
   };
-  if ((command.given("--arch") || command.given("--model")) && values.contains("arch")) {
+  if ((command.given("--arch") || command.given("--model")) && values["arch"].is_string()) {
     const ModelSize implied = size_of(parse_architecture(values["arch"].get<std::string>()).scale());
     for (const SizeOption& option : size_options()) drop_default(option.key, implied.*option.member);
     values.erase("arch");
@@ -105,7 +121,9 @@ void drop_displaced(const Command& command, RunSettings& settings, Json& values)
   }
   if (!settings.init.empty()) {
     for (const SizeOption& option : size_options()) values.erase(option.key);
-    for (const char* key : {"arch", "model", "readout", "mask_hops", "top_k"}) values.erase(key);
+    for (const char* key :
+         {"arch", "model", "readout", "mask_hops", "top_k", "head_layers", "distance_kernel", "norm"})
+      values.erase(key);
   }
   for (const auto& [flags, keys] : kDisplacements) {
     if (std::ranges::none_of(flags, [&](const char* flag) { return command.given(flag); })) continue;
@@ -126,6 +144,7 @@ void load_config(Command& command, RunSettings& settings, const char* section) {
     if (values.value("format_version", kConfigFormat) != kConfigFormat)
       throw InputError("it is from a later graft");
     for (const char* key : {"format_version", "search"}) values.erase(key);
+    drop_backbone_defaults(command, values);
     drop_method_defaults(command, settings, values);
     drop_displaced(command, settings, values);
     command.fill_from(values);
@@ -146,6 +165,9 @@ Json config_of(const Command& command) {
 void set_model(Json& config, const ModelConfig& model) {
   config["arch"] = to_string(model.architecture);
   for (const SizeOption& option : size_options()) config[option.key] = model.size.*option.member;
+  if (model.backbone == Backbone::transformer) return;
+  config["arch"] = config["head_width"] = nullptr;
+  if (model.backbone == Backbone::compt) config["ffn_width"] = nullptr;
 }
 
 }  // namespace graft::cli

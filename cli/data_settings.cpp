@@ -42,7 +42,8 @@ ReadOptions DataSettings::options(int threads) const {
           .split_column = split_column,
           .split_file = split_file,
           .trained = trained,
-          .labelled = trained.has_value()};
+          .labelled = trained.has_value(),
+          .molecule_features = molecule_features};
 }
 
 Dataset DataSettings::read(int threads) {

@@ -23,6 +23,7 @@ struct DataSettings {
   std::vector<std::string> targets, ignored;
   std::string task, direction, split_column, split_file;
   std::optional<TrainedFeatures> trained;  // to fine-tune on
+  MoleculeFeatures molecule_features = MoleculeFeatures::ogb;
 };
 
 }  // namespace graft::cli

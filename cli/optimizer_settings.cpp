@@ -158,7 +158,7 @@ void OptimizerSettings::complete(Schedule& schedule, bool half_precision) {
 }
 
 void OptimizerSettings::resolve(Task task, bool delicate, Schedule& schedule) const {
-  if (schedule.learning_rate == kNotSet)
+  if (schedule.learning_rate == kNotSet && schedule.root_factor == 0)
     schedule.learning_rate = defaults_of(options, delicate).learning_rate;
   if (options.goal && !suits(from_name<Metric>(objective), task))
     throw InputError(fmt::format("--objective {} does not suit a {} task; give --objective loss", objective,

@@ -26,7 +26,7 @@ struct PredictSettings {
 PredictionReport predict_molecules(const PredictionRequest& request, const Checkpoint& checkpoint,
                                    Backend& backend, const PredictSettings& settings) {
   const bool takes_molecules =
-      checkpoint.config.schema == molecule_schema() && checkpoint.level == Level::graph;
+      checkpoint.config.schema == molecule_schema(request.features) && checkpoint.level == Level::graph;
   if (!takes_molecules && fs::exists(request.input)) {
     throw InputError(settings.data.path +
                      ": this is taken for a table of SMILES, and the model was not trained on "
@@ -88,6 +88,7 @@ void run_predict(PredictSettings& settings) {
   }
   const auto backend = settings.device.open();
   const std::string& data = settings.data.path;
+  settings.data.molecule_features = features_of(checkpoint.config.backbone);
   ReadOptions options = settings.data.options(settings.device.threads);
   options.format = format_of(data, options);
   const PredictionRequest request{data,
@@ -96,7 +97,8 @@ void run_predict(PredictSettings& settings) {
                                   checkpoint.smiles_column,
                                   checkpoint.labels.task,
                                   checkpoint.labels.targets,
-                                  options.threads};
+                                  options.threads,
+                                  options.molecule_features};
   const PredictionReport written = options.format == Format::smiles
                                        ? predict_molecules(request, checkpoint, *backend, settings)
                                        : predict_graphs(request, checkpoint, *backend, settings, options);

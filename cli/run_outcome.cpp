@@ -53,7 +53,7 @@ Json result_entry(const RunOutcome& outcome) {
   const Metric metric = job.metric.value();
   const Score &valid_score = best.valid.metrics.at(metric), &test_score = test.metrics.at(metric);
   return {{"seed", job.step.seed},
-          {"arch", to_string(job.model.architecture)},
+          {"arch", to_string(job.model)},
           {"parameters", trainer.parameters()},
           {"valid", json_of(valid_score.value)},
           {"test", json_of(test_score.value)},

@@ -68,7 +68,7 @@ void resolve_objective(RunSettings& settings, const Dataset& dataset) {
   };
   std::string &loss = settings.loss, &metric = settings.metric, &weights = settings.class_weights;
   if (loss.empty()) loss = default_loss(task);
-  if (task == Task::regression ? loss != "mse" && loss != "mae" : loss != name_of(task))
+  if (task == Task::regression ? !suits(main_metric(from_name<LossKind>(loss)), task) : loss != name_of(task))
     refuse("--loss", loss);
   settings.optimizer.resolve(task, settings.readout == "sum" || !settings.init.empty(), settings.schedule);
   const bool balances = dataset.balances_classes && task == Task::multiclass;
@@ -84,7 +84,7 @@ void resolve_objective(RunSettings& settings, const Dataset& dataset) {
 
 std::span<const SizeOption> size_options() { return kSizeOptions; }
 std::string default_readout(Task task) { return task == Task::regression ? "sum" : "mean"; }
-std::string default_loss(Task task) { return std::string(task == Task::regression ? "mse" : name_of(task)); }
+std::string default_loss(Task task) { return name_of(usual_loss(task)); }
 
 void RunSettings::declare(Command& command) {
   data.declare(command);
@@ -130,6 +130,7 @@ void RunSettings::declare(Command& command) {
                  "Batches that measure the final sharpness; 0 for none (default: one per 16 steps)");
   command.number("--batch-size", schedule.batch_size, {1, 1 << 20}, "Graphs or neighbourhoods in a step");
   command.number("--steps", schedule.steps, {1, 4e9}, "In place of --epochs");
+  command.choice("--schedule", decay, names_of(Decay{}), "How the learning rate falls after its warm-up");
 
   command.heading("Optimizer");
   optimizer.declare(command, schedule);
@@ -159,6 +160,8 @@ void RunSettings::complete(Command& command, const char* section) {
 void RunSettings::resolve(const Dataset& dataset) {
   data.make_paths_absolute();
   split.resolve(dataset, seed);
+  resolve_backbone(dataset.task, *this);
+  schedule.decay = from_name<Decay>(decay);
   resolve_readout(*this, dataset);
   resolve_objective(*this, dataset);
   check_batches_have_pairs(*this, dataset);
@@ -169,6 +172,7 @@ void RunSettings::resolve(const Dataset& dataset) {
 }
 
 ModelConfig RunSettings::sized(const Architecture& architecture, bool plain) const {
+  if (backbone.kind != Backbone::transformer) return backbone_model(*this);
   ModelConfig model{.architecture = architecture,
                     .size = size_of(architecture.scale()),
                     .mask_hops = mask_hops,

@@ -1,6 +1,7 @@
 // The options that train and search share, and how they become a training job.
 #pragma once
 
+#include "cli/backbone_settings.hpp"
 #include "cli/data_settings.hpp"
 #include "cli/device.hpp"
 #include "cli/optimizer_settings.hpp"
@@ -28,7 +29,8 @@ struct RunSettings {
   DataSettings data;
   DeviceSettings device;
   std::string out, config;
-  std::string init;  // train's
+  std::string init;  // train's, as the next is
+  BackboneSettings backbone;
   bool overwrite = false;
   bool profile = false;
   SplitSettings split;
@@ -47,6 +49,7 @@ struct RunSettings {
   std::string loss, metric, class_weights;
   OptimizerSettings optimizer;
   Schedule schedule{.epochs = kDefaultEpochs};
+  std::string decay = "linear";
 };
 
 // Of a model's five sizes.

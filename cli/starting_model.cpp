@@ -12,9 +12,9 @@ namespace graft::cli {
 void adopt_model(const Command& command, const Checkpoint& start, const NamedModel& chosen,
                  RunSettings& settings) {
   const ModelConfig& model = start.config;
-  if (chosen.architecture != model.architecture || chosen.plain != model.plain) {
-    throw InputError(fmt::format("the model of --init is {}; leave out --arch and --model",
-                                 to_string(model.architecture)));
+  if (chosen != NamedModel{model.architecture, model.plain, model.backbone}) {
+    throw InputError(
+        fmt::format("the model of --init is {}; leave out --arch and --model", to_string(model)));
   }
   for (const SizeOption& option : size_options()) {
     const int own = model.size.*option.member;
@@ -24,6 +24,7 @@ void adopt_model(const Command& command, const Checkpoint& start, const NamedMod
       throw InputError(fmt::format("the model of --init has {} {}; leave that option out", option.flag, own));
     }
   }
+  if (model.backbone == Backbone::compt) settings.backbone.adopt(model.compt);
   // The rest have no weights of their own, and so may change.
   if (!command.given("--mask-hops")) settings.mask_hops = model.mask_hops;
   if (!command.given("--top-k")) settings.top_k = model.top_k;
@@ -48,9 +49,12 @@ void explain_start(const Checkpoint& start, const Dataset& dataset, const RunSet
   note(settings.init + ": it predicts other targets or classes, so its last layer, head2, starts anew");
   const OptimizerOptions& optimizer = settings.optimizer.options;
   const ParameterLayout layout = parameters_of(start.config);
-  const auto& matrix = *std::ranges::find(layout.tensors(), "head2.weight", &ParameterLayout::Tensor::name);
-  if (!trained_weights(optimizer, layout).has_any(matrix.offset, matrix.offset + matrix.size))
-    throw InputError("the new last layer would stay random; let head2 train");
+  const WeightSet trained = trained_weights(optimizer, layout);
+  for (const auto& tensor : layout.tensors()) {
+    if (tensor.name.starts_with("head2.") && tensor.name.ends_with(".weight") &&
+        !trained.has_any(tensor.offset, tensor.offset + tensor.size))
+      throw InputError("the new last layer would stay random; let head2 train");
+  }
 }
 
 void compare_with_start(const std::string& label, const std::string& init,

@@ -13,9 +13,10 @@ namespace {
 struct TrainSettings : RunSettings {
   NamedModel chosen(bool has_edge_features) const {
     const NamedModel unnamed =
-        start ? NamedModel{start->config.architecture, start->config.plain} : NamedModel{};
+        start ? NamedModel{start->config.architecture, start->config.plain, start->config.backbone}
+              : NamedModel{};
     const NamedModel base = model.empty() ? unnamed : named_model(model, has_edge_features);
-    return {parse_architecture(architecture, base.architecture), base.plain};
+    return {parse_architecture(architecture, base.architecture), base.plain, base.backbone};
   }
 
   std::string architecture, model;
@@ -36,13 +37,15 @@ void train(Command& command, TrainSettings& settings) {
     adopt_model(command, *start, settings.chosen(!start->config.schema.edge_vocab.empty()), settings);
   }
   const NamedModel early = settings.chosen(true);
-  settings.sized(early.architecture, early.plain);  // refuses bad sizes before the data is read
+  settings.backbone.kind = early.backbone;
+  apply_backbone_defaults(command, settings);
+  // This refuses bad sizes before the data is read; but some of CoMPT's wait for the task.
+  if (early.backbone != Backbone::compt) settings.sized(early.architecture, early.plain);
   Experiment experiment(command, settings, start);
-  const auto [architecture, plain] =
-      settings.chosen(!experiment.dataset().graphs.schema().edge_vocab.empty());
+  const NamedModel chosen = settings.chosen(!experiment.dataset().graphs.schema().edge_vocab.empty());
   RunFolder& folder = experiment.folder();
   for (const int64_t seed : experiment.begin()) {
-    TrainingJob job = settings.job(architecture, seed, plain);
+    TrainingJob job = settings.job(chosen.architecture, seed, chosen.plain);
     job.start = start;
     try {
       folder.finish_seed(
@@ -62,12 +65,16 @@ void add_train(Program& program) {
   const auto settings = std::make_shared<TrainSettings>();
   settings->declare(command);
   command.number("--epochs", settings->schedule.epochs, kEpochBounds, "Passes over the training part");
+  command.number("--patience", settings->schedule.patience, {0, kEpochBounds.most},
+                 "Stop after this many epochs without a better score; 0 for never");
   command.flag("--profile", settings->profile, "Report the time that each operation took");
   command.heading("Model");
   command.text("--arch", settings->architecture,
                "Genes; those left out are the model's, or " + to_string(Architecture{}));
-  command.choice("--model", settings->model, model_names(), "A published model, or a plain GNN");
+  command.choice("--model", settings->model, model_names(),
+                 "A published model, or a plain GNN; grover and compt bring their own defaults");
   command.text("--init", settings->init, "A run's folder or its model.safetensors, to fine-tune");
+  settings->backbone.declare(command);
   command.example("graft train assay.csv --target activity --arch gnn=gat,pe=le+dc --out runs/assay");
   command.on_run([&command, settings] { train(command, *settings); });
 }

@@ -111,7 +111,7 @@ void run_training(const TrainingSite& site, const TrainingOrder& order, Training
   SavingPace pace;
   Progress progress(order.label, trainer.total_steps(), examples_of(site.dataset),
                     log.history.empty() ? 0 : log.history.back().steps);
-  while (!trainer.finished()) {
+  while (!trainer.finished() && !trainer.is_stale()) {
     if (order.pauses && order.pauses(static_cast<int>(log.history.size()))) return save();
     if (site.states.is_lasting() && pace.is_due()) pace.time(save);
     const Stopwatch watch;

@@ -15,12 +15,13 @@ constexpr size_t kChunkBytes = size_t{4} << 20;
 
 }  // namespace
 
-MoleculeRows::MoleculeRows(const std::filesystem::path& path, const SmilesColumnChoice& choice, int threads,
-                           int64_t max_bytes)
+MoleculeRows::MoleculeRows(const std::filesystem::path& path, const SmilesColumnChoice& choice,
+                           MoleculeFeatures features, int threads, int64_t max_bytes)
     : rows_(
           path,
           [&](std::span<const Line> lines) -> TableShape { return layout_ = find_layout(lines, choice); },
           max_bytes),
+      features_(features),
       threads_(threads) {}
 
 std::vector<MoleculeRow> MoleculeRows::next_chunk() {
@@ -33,7 +34,7 @@ std::vector<MoleculeRow> MoleculeRows::next_chunk() {
   }
   parallel_for(static_cast<int>(chunk.size()), threads_, [&](int index) {
     auto& [row, molecule] = chunk[index];
-    if (molecule.problem.empty()) molecule = parse_molecule(row.cells[layout_.smiles_column]);
+    if (molecule.problem.empty()) molecule = parse_molecule(row.cells[layout_.smiles_column], features_);
   });
   for (const auto& [row, molecule] : chunk) {
     rare_values_ += molecule.rare_values;

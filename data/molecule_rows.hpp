@@ -19,8 +19,8 @@ struct MoleculeRow {
 // Takes constant memory. Its InputErrors leave naming the file to the caller.
 class MoleculeRows {
  public:
-  MoleculeRows(const std::filesystem::path& path, const SmilesColumnChoice& choice, int threads,
-               int64_t max_bytes = kUnlimitedBytes);
+  MoleculeRows(const std::filesystem::path& path, const SmilesColumnChoice& choice, MoleculeFeatures features,
+               int threads, int64_t max_bytes = kUnlimitedBytes);
 
   const TableLayout& layout() const { return layout_; }
   std::vector<MoleculeRow> next_chunk();   // empty at the end; a blank line is no row
@@ -29,6 +29,7 @@ class MoleculeRows {
  private:
   TableLayout layout_;
   TableRows rows_;
+  MoleculeFeatures features_;
   int threads_;
 
   int64_t rare_values_ = 0;

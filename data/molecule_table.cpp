@@ -93,10 +93,10 @@ void note_repeats(Dataset& dataset) {
 }
 
 Dataset read_table(const std::filesystem::path& path, const ReadOptions& options) {
-  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.threads,
-                    kMaxTextBytes);
+  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.molecule_features,
+                    options.threads, kMaxTextBytes);
   const TableLayout& layout = rows.layout();
-  Dataset dataset{.graphs = GraphSet(molecule_schema()),
+  Dataset dataset{.graphs = GraphSet(molecule_schema(options.molecule_features)),
                   .files = {path},
                   .smiles_column = layout.names[layout.smiles_column]};
   std::optional<int> split_column;

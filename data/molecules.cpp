@@ -1,8 +1,8 @@
 #include "data/molecules.hpp"
 
-#ifdef __clang__  // which rejects casts in the Boost 1.74 headers that RDKit includes
-#pragma clang diagnostic ignored "-Wenum-constexpr-conversion"
-#endif
+// clang-format off
+#include "data/rdkit.hpp"
+// clang-format on
 
 #include <GraphMol/ChemTransforms/ChemTransforms.h>
 #include <GraphMol/MolOps.h>
@@ -12,11 +12,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include "data/cell_text.hpp"
 #include "data/deep_stack.hpp"
+#include "data/featurise.hpp"
 #include "data/input_error.hpp"
 
 namespace graft {
@@ -25,57 +25,6 @@ namespace {
 using RDKit::Atom;
 using RDKit::Bond;
 using MolPointer = std::unique_ptr<RDKit::ROMol>;
-
-// Positions in OGB's tables of values, each of which ends with "other".
-struct FeatureCoder {
-  int rare_values = 0;
-
-  int in_range(int64_t value, int first, int last) {
-    if (value >= first && value <= last) return static_cast<int>(value - first);
-    ++rare_values;
-    return last - first + 1;
-  }
-
-  template <class Value>
-  int among(Value value, std::initializer_list<Value> table) {
-    return in_range(std::ranges::find(table, value) - table.begin(), 0, static_cast<int>(table.size()) - 1);
-  }
-
-  std::array<int32_t, 9> operator()(const Atom& atom) {
-    return {in_range(atom.getAtomicNum(), 1, 118),
-            in_range(atom.getChiralTag(), Atom::CHI_UNSPECIFIED, Atom::CHI_OTHER),
-            in_range(atom.getTotalDegree(), 0, 10),
-            in_range(atom.getFormalCharge(), -5, 5),
-            in_range(atom.getTotalNumHs(), 0, 8),
-            in_range(atom.getNumRadicalElectrons(), 0, 4),
-            among(atom.getHybridization(), {Atom::SP, Atom::SP2, Atom::SP3, Atom::SP3D, Atom::SP3D2}),
-            atom.getIsAromatic(),
-            atom.getOwningMol().getRingInfo()->numAtomRings(atom.getIdx()) > 0};
-  }
-
-  std::array<int32_t, 3> operator()(const Bond& bond) {
-    return {among(bond.getBondType(), {Bond::SINGLE, Bond::DOUBLE, Bond::TRIPLE, Bond::AROMATIC}),
-            among(bond.getStereo(),
-                  {Bond::STEREONONE, Bond::STEREOZ, Bond::STEREOE, Bond::STEREOCIS, Bond::STEREOTRANS}),
-            bond.getIsConjugated()};
-  }
-};
-
-Molecule featurise(const RDKit::ROMol& mol) {
-  FeatureCoder code;
-  Graph graph{.nodes = static_cast<int>(mol.getNumAtoms())};
-  for (const Atom* atom : mol.atoms()) std::ranges::copy(code(*atom), std::back_inserter(graph.node_codes));
-  for (const Bond* bond : mol.bonds()) {
-    const auto codes = code(*bond);
-    const auto begin = static_cast<int32_t>(bond->getBeginAtomIdx());
-    const auto end = static_cast<int32_t>(bond->getEndAtomIdx());
-    for (const Edge edge : {Edge{begin, end}, Edge{end, begin}}) {
-      graph.edges.push_back(edge);
-      std::ranges::copy(codes, std::back_inserter(graph.edge_codes));
-    }
-  }
-  return {.graph = std::move(graph), .rare_values = code.rare_values};
-}
 
 // RDKit stops at a byte that it does not expect, and would return the molecule up to there.
 bool has_foreign_bytes(std::string_view text) {
@@ -113,7 +62,7 @@ void check_size(const std::string& text) {
   require_at_most(kMaxRings, fragments + mol->getNumBonds() - mol->getNumAtoms(), "rings");
 }
 
-Molecule canonical_molecule(const std::string& text) {
+Molecule canonical_molecule(const std::string& text, MoleculeFeatures features) {
   if (has_foreign_bytes(text)) throw InputError("not valid SMILES: it holds a character outside plain ASCII");
   check_size(text);
   MolPointer mol = read_chemistry(text);
@@ -121,18 +70,18 @@ Molecule canonical_molecule(const std::string& text) {
   const bool named = mol->hasProp(RDKit::common_properties::_Name);
   std::string smiles = RDKit::MolToSmiles(*mol);
   if (smiles != text) mol = read_chemistry(smiles);
-  Molecule molecule = featurise(*mol);
+  Molecule molecule = featurise(*mol, features);
   molecule.smiles = std::move(smiles);
   molecule.named = named;
   return molecule;
 }
 
-Molecule molecule_or_problem(std::string_view text) {
+Molecule molecule_or_problem(std::string_view text, MoleculeFeatures features) {
   const auto refuse = [&](std::string_view why) {
     return Molecule{.problem = fmt::format("{} is {}", in_quotes(text), why)};
   };
   try {
-    return canonical_molecule(std::string(text));
+    return canonical_molecule(std::string(text), features);
   } catch (const InputError& error) {
     return refuse(error.what());
   } catch (const std::bad_alloc&) {
@@ -168,10 +117,10 @@ auto with_stack_for(std::string_view smiles, const Work& work) {
 
 std::optional<std::string> rdkit_version() { return RDKit::rdkitVersion; }
 
-Molecule parse_molecule(std::string_view text) {
+Molecule parse_molecule(std::string_view text, MoleculeFeatures features) {
   text = trimmed(text);
   if (is_missing(text)) return {.problem = "no SMILES"};
-  return with_stack_for(text, [&] { return molecule_or_problem(text); });
+  return with_stack_for(text, [&] { return molecule_or_problem(text, features); });
 }
 
 bool looks_like_smiles(std::string_view text) {

@@ -1,4 +1,4 @@
-// SMILES as graphs, through RDKit: atoms in canonical order, with OGB's atom and bond features.
+// SMILES as graphs, through RDKit: atoms in canonical order, with the features that are asked for.
 // In a build without RDKit, whatever takes a SMILES throws InputError.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "data/graph_set.hpp"
+#include "data/molecule_features.hpp"
 
 namespace graft {
 
@@ -14,10 +14,6 @@ namespace graft {
 inline constexpr int kMaxSmilesBytes = 30'000;
 inline constexpr int kMaxAtoms = 1500;  // ordinary hydrogens aside
 inline constexpr int kMaxRings = 100;   // independent ones: bonds - atoms + fragments
-
-inline FeatureSchema molecule_schema() {
-  return {.node_vocab = {119, 5, 12, 12, 10, 6, 6, 2, 2}, .edge_vocab = {5, 6, 2}};
-}
 
 std::optional<std::string> rdkit_version();
 
@@ -29,7 +25,7 @@ struct Molecule {
   bool named = false;   // text after the SMILES was taken for a name
 };
 
-Molecule parse_molecule(std::string_view text);
+Molecule parse_molecule(std::string_view text, MoleculeFeatures features = MoleculeFeatures::ogb);
 
 // A quick test, mostly of syntax, for telling a column of molecules from other text.
 bool looks_like_smiles(std::string_view text);

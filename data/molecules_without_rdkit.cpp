@@ -14,7 +14,7 @@ namespace {
 }  // namespace
 
 std::optional<std::string> rdkit_version() { return std::nullopt; }
-Molecule parse_molecule(std::string_view) { refuse(); }
+Molecule parse_molecule(std::string_view, MoleculeFeatures) { refuse(); }
 bool looks_like_smiles(std::string_view) { refuse(); }
 std::string scaffold_of(const std::string&) { refuse(); }
 

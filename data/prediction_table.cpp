@@ -13,9 +13,9 @@ namespace {
 
 constexpr int kChunkExamples = 4096;
 
-std::vector<double> predict_chunk(const std::vector<MoleculeRow>& chunk, size_t outputs,
-                                  const Predictor& predict) {
-  GraphSet graphs(molecule_schema());
+std::vector<double> predict_chunk(const std::vector<MoleculeRow>& chunk, MoleculeFeatures features,
+                                  size_t outputs, const Predictor& predict) {
+  GraphSet graphs(molecule_schema(features));
   for (const MoleculeRow& entry : chunk) {
     if (entry.molecule.problem.empty()) graphs.add(entry.molecule.graph);
   }
@@ -94,14 +94,14 @@ PredictionReport write_predictions(const PredictionRequest& request, const Predi
   check_prediction_path(request.output, {&request.input, 1});
   MoleculeRows rows = naming_file(request.input, [&] {
     return MoleculeRows(request.input, {request.smiles_column, request.trained_smiles_column},
-                        request.threads);
+                        request.features, request.threads);
   });
   const auto next_chunk = [&] { return naming_file(request.input, [&] { return rows.next_chunk(); }); };
 
   PredictionFile file(request.output, rows.layout().header, request.task, request.targets);
   const size_t outputs = file.values_per_row();
   for (auto chunk = next_chunk(); !chunk.empty(); chunk = next_chunk()) {
-    const std::vector<double> values = predict_chunk(chunk, outputs, predict);
+    const std::vector<double> values = predict_chunk(chunk, request.features, outputs, predict);
     size_t graph = 0;
     for (auto& [row, molecule] : chunk) {
       if (molecule.problem.empty()) {

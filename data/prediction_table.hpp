@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "data/molecule_features.hpp"
 #include "data/prediction_file.hpp"
 
 namespace graft {
@@ -18,6 +19,7 @@ struct PredictionRequest {
   Task task = Task::binary;
   std::vector<Target> targets;
   int threads = 1;
+  MoleculeFeatures features = MoleculeFeatures::ogb;
 };
 
 // Returns [graphs, outputs]: a probability or value per target, or for multiclass one per class.

@@ -59,6 +59,11 @@ void check_options(const fs::path& path, Format format, const ReadOptions& optio
     throw InputError(fmt::format("{}: {} means nothing to {}; leave it out", path.string(), option,
                                  description_of(format)));
   };
+  if (format != Format::smiles && options.molecule_features != MoleculeFeatures::ogb) {
+    throw InputError(fmt::format(
+        "{}: GROVER and CoMPT make their features from a table of SMILES, and this is {}{}", path.string(),
+        description_of(format), format == Format::ogb ? "; if it has mapping/mol.csv.gz, give that" : ""));
+  }
   refuse_if(format != Format::smiles && format != Format::ogb && !options.smiles_column.empty(),
             "--smiles-column");
   refuse_if((format == Format::smiles || format == Format::builtin) && options.directed == true,

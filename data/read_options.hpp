@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/dataset.hpp"
+#include "data/molecule_features.hpp"
 
 namespace graft {
 
@@ -28,6 +29,7 @@ struct ReadOptions {
   // Features are coded as they were for this model. Alone it is for prediction, and skips labels and splits.
   std::optional<TrainedFeatures> trained;
   bool labelled = false;  // with `trained`: labels and splits are read too, for fine-tuning
+  MoleculeFeatures molecule_features = MoleculeFeatures::ogb;  // only SMILES can have others
 
   bool reads_labels() const { return !trained || labelled; }
 };

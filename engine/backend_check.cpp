@@ -25,24 +25,35 @@ struct Trace {
   bool operator==(const Trace&) const = default;
 };
 
+ModelConfig model_of(const CheckCase& check, Task task) {
+  if (check.architecture == "grover") return backbone_config(Backbone::grover, {3, 100, 4, 0, 400});
+  if (check.architecture == "compt") {
+    return backbone_config(
+        Backbone::compt, {2, 256, 4},
+        task == Task::regression ? ComptOptions{1, DistanceKernel::softmax, Norm::scale} : ComptOptions{});
+  }
+  const Architecture architecture = parse_architecture(check.architecture);
+  ModelConfig config{.architecture = architecture,
+                     .size = size_of(architecture.scale()),
+                     .readout = task == Task::regression ? Readout::sum : Readout::mean,
+                     .schema = {{9, 4}, 3, {5, 2}}};
+  config.size.layers = architecture.scale() == Scale::large ? 1 : 2;
+  return config;
+}
+
 struct Problem {
   Problem(const CheckCase& check, uint64_t seed) {
     const Task task = check.loss == LossKind::binary       ? Task::binary
                       : check.loss == LossKind::multiclass ? Task::multiclass
                                                            : Task::regression;
-    dataset = generate_graphs(check.graph_sizes, {{9, 4}, 3, {5, 2}}, task, 3, seed);
+    config = model_of(check, task);
+    dataset = generate_graphs(check.graph_sizes, config.schema, task, 3, seed);
     graphs.resize(check.graph_sizes.size());
     std::iota(graphs.begin(), graphs.end(), 0);
     const LabelSpace space = label_space(dataset, graphs);
     labels = space.encode(dataset.labels);
-    const Architecture architecture = parse_architecture(check.architecture);
-    config = {.architecture = architecture,
-              .size = size_of(architecture.scale()),
-              .readout = task == Task::regression ? Readout::sum : Readout::mean,
-              .schema = dataset.graphs.schema(),
-              .outputs = space.outputs()};
-    config.size.layers = architecture.scale() == Scale::large ? 1 : 2;
-    add_encodings(dataset.graphs, encodings_of(architecture), 1, encodings);
+    config.outputs = space.outputs();
+    add_encodings(dataset.graphs, encodings_of(config.architecture), 1, encodings);
     options = {check.loss, {0.1, 0.1, 0.1}, {.method = check.method, .queries = 3, .probe_chunk = 4}, seed};
   }
 
@@ -134,6 +145,9 @@ std::vector<CheckCase> check_cases(bool quick) {
       {"topology=vanilla,combine=alternate,gnn=sage,pe=dc,attn=se,scale=mini", multiclass, Method::sgd,
        sizes},
       {"topology=vanilla,combine=before,gnn=none,pe=dc,attn=pem+se,scale=mini", mse, Method::looksam, sizes},
+      {"grover", binary, Method::adamw, few},
+      {"compt", binary, Method::adamw, sizes},
+      {"compt", rmse, Method::sam, few},
   };
 }
 

@@ -39,7 +39,7 @@ Batch::Batch(const ModelConfig& config, const Examples& examples, BatchSize size
     const GatheredArray array = dataset_.shape(Field{field});
     packed_[field] = memory.add<uint32_t>(most[array.row] * array.columns);
   }
-  if (!config.has_attention_term("none")) distance_ = memory.add<uint8_t>(limits_.pairs);
+  if (config.has_distances()) distance_ = memory.add<uint8_t>(limits_.pairs);
   if (config.has_attention_term("pem")) proximity_ = memory.add<float>(kProximityPowers * limits_.pairs);
 }
 
@@ -107,7 +107,8 @@ BatchView Batch::view() const {
           .random_walk = {packed<float>(Field::random_walk)},
           .sparse = sparse,
           .label_rows = dataset_.shape(Field::labels).row == Item::node ? nodes : graphs,
-          .labels = packed<float>(Field::labels)};
+          .labels = packed<float>(Field::labels),
+          .edges = {limits_.edge_rows(capacity_), &totals[Item::edge]}};
 }
 
 void Batch::assemble(Backend& backend) const {

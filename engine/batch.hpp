@@ -19,6 +19,7 @@ struct BatchView {
   SparseRows sparse;  // in place of `dense`
   Rows label_rows;
   const float* labels = nullptr;
+  Rows edges;  // for a backbone, which has matrices of them
 };
 
 class Batch {

@@ -32,6 +32,13 @@ Sizes sum_of_largest(const GraphSet& graphs, int count) {
           sum([](const GraphView& graph) { return int64_t{graph.nodes} * graph.nodes; })};
 }
 
+double most_edges_per_node(const GraphSet& graphs) {
+  double most = 0;
+  for (int graph = 0; graph < graphs.size(); ++graph)
+    most = std::max(most, graphs[graph].edges() / static_cast<double>(graphs[graph].nodes));
+  return most;
+}
+
 Sizes largest_neighbourhood(const Sampling& sampling, const GraphView& graph) {
   const int64_t nodes = most_nodes(sampling, graph), complete = nodes * (nodes - 1);
   return {nodes, std::min<int64_t>(complete, graph.edges()),
@@ -90,7 +97,8 @@ BatchLimits batch_limits(const ModelConfig& config, const GraphSet& graphs, Batc
           .edges = static_cast<int>(all.edges),
           .undirected_entries = static_cast<int>(all.links),
           .largest_graph = static_cast<int>(one.nodes),
-          .pairs = config.plain ? 0 : all.pairs};
+          .pairs = config.plain ? 0 : all.pairs,
+          .edges_per_node = config.backbone == Backbone::transformer ? 0 : most_edges_per_node(graphs)};
 }
 
 int node_capacity(int nodes) {

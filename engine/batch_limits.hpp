@@ -1,6 +1,8 @@
 // How large a batch can be, which is what memory is planned for. docs/limits.md states the limits.
 #pragma once
 
+#include <cmath>
+
 #include "engine/model_config.hpp"
 #include "kernels/batch_ops.hpp"
 
@@ -22,8 +24,13 @@ struct BatchLimits {
   int edges = 0;
   int undirected_entries = 0;
   int largest_graph = 0;
-  int64_t pairs = 0;  // 0 for a model without attention, which has no use for them
+  int64_t pairs = 0;          // 0 for a model without attention, which has no use for them
+  double edges_per_node = 0;  // for a backbone: the most that a graph has
 
+  // The capacity of a matrix of edges, in a batch of this node capacity.
+  int edge_rows(int node_capacity) const {
+    return std::max(1, static_cast<int>(std::min<double>(edges, std::ceil(edges_per_node * node_capacity))));
+  }
   bool admits(const BatchSlot& totals) const {
     return totals.packed[Item::node] <= nodes && totals.packed[Item::edge] <= edges &&
            totals.packed[Item::link] <= undirected_entries && (pairs == 0 || totals.first_pair <= pairs);

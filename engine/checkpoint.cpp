@@ -15,7 +15,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr int kLatestFormat = 3;
+constexpr int kLatestFormat = 4;
 constexpr const char* kDescriptionKey = "graft";
 
 json describe(const std::vector<Category>& categories) {
@@ -100,6 +100,14 @@ json describe(const Checkpoint& checkpoint) {
     text.update(second_format(checkpoint));
   }
   if (config.top_k > 0) text.update({{"format_version", 3}, {"top_k", config.top_k}});
+  if (config.backbone != Backbone::transformer) {
+    text.update({{"format_version", 4},
+                 {"top_k", 0},
+                 {"backbone", name_of(config.backbone)},
+                 {"head_layers", config.compt.head_layers},
+                 {"distance_kernel", name_of(config.compt.kernel)},
+                 {"norm", name_of(config.compt.norm)}});
+  }
   return text;
 }
 
@@ -134,6 +142,11 @@ Checkpoint described_by(const json& text) {
   checkpoint.smiles_column = text.at("smiles_column");
   if (version >= 2) read_second_format(text, checkpoint);
   if (version >= 3) config.top_k = text.at("top_k");
+  if (version >= 4) {
+    config.backbone = from_name<Backbone>(text.at("backbone"));
+    config.compt = {text.at("head_layers"), from_name<DistanceKernel>(text.at("distance_kernel")),
+                    from_name<Norm>(text.at("norm"))};
+  }
   if (!suits(checkpoint.config.readout, checkpoint.level))
     throw InputError("its readout does not suit its level");
   return checkpoint;

@@ -28,8 +28,9 @@ std::vector<float> starting_weights(const Checkpoint& start, const ParameterLayo
   if (!std::ranges::equal(old_layout.tensors(), layout.tensors(), fits))
     throw InputError("the checkpoint to start from is of another model");
   std::vector<float> weights = layout.initial_weights(seed);
-  for (const auto& tensor : layout.tensors()) {
-    if (is_kept(tensor)) std::copy_n(&start.weights[tensor.offset], tensor.size, &weights[tensor.offset]);
+  for (auto old = old_layout.tensors().begin(); const auto& tensor : layout.tensors()) {
+    if (is_kept(tensor)) std::copy_n(&start.weights[old->offset], tensor.size, &weights[tensor.offset]);
+    ++old;
   }
   return weights;
 }

@@ -43,7 +43,8 @@ TrainedModel::TrainedModel(Backend& backend, const Checkpoint& checkpoint, const
       examples_(checkpoint.level == Level::node ? static_cast<int>(graphs.nodes()) : graphs.size()),
       encodings_(encodings_for(checkpoint, graphs, batch_size, options)),
       runner_(backend, checkpoint.config,
-              {.graphs = &graphs, .encodings = &encodings_, .threads = options.threads}, {batch_size, true}),
+              {.graphs = &graphs, .encodings = &encodings_, .threads = options.threads}, {batch_size, true},
+              std::nullopt, Precision::fp32, usual_loss(labels_.task)),
       inference_(runner_, checkpoint.config, checkpoint.level) {
   runner_.set_weights(checkpoint.weights);
 }

@@ -71,8 +71,13 @@ std::string_view to_string(Metric metric) {
 }
 
 Metric main_metric(LossKind loss) {
-  constexpr Metric kByLoss[]{Metric::roc_auc, Metric::accuracy, Metric::rmse, Metric::mae};
+  constexpr Metric kByLoss[]{Metric::roc_auc, Metric::accuracy, Metric::rmse, Metric::mae, Metric::rmse};
   return kByLoss[static_cast<int>(loss)];
+}
+
+LossKind usual_loss(Task task) {
+  if (task == Task::regression) return LossKind::mse;
+  return task == Task::binary ? LossKind::binary : LossKind::multiclass;
 }
 
 bool suits(Metric metric, Task task) {

@@ -17,6 +17,7 @@ std::string_view to_string(Metric metric);
 constexpr bool higher_is_better(Metric metric) { return metric != Metric::rmse && metric != Metric::mae; }
 // The one that chooses among epochs and among architectures.
 Metric main_metric(LossKind loss);
+LossKind usual_loss(Task task);
 
 bool suits(Metric metric, Task task);
 

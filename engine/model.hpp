@@ -1,10 +1,7 @@
-// The graph Transformer: its layers in order, and in reverse. It owns no weights; a pass brings them.
-// Its stages are the input with any GNN before the blocks, then each block, and then the head.
+// A network with its parameters' layout and its buffers. It owns no weights; a pass brings them.
 #pragma once
 
-#include "engine/layers/head.hpp"
-#include "engine/layers/input.hpp"
-#include "engine/layers/stack.hpp"
+#include "engine/network.hpp"
 
 namespace graft {
 
@@ -16,35 +13,22 @@ class Model {
   // What the model's operations ask of a backend.
   const Workload& workload() const { return workload_; }
 
-  // Returns [label rows, outputs] for each replica.
-  Input forward(const Pass& pass);
-  // Follows forward in the same pass, once output_gradient() is filled. Adds to the pass's gradients: all of
-  // them or, in a layerwise pass, the head's.
-  void backward(const Pass& pass) const;
-  float* output_gradient() const { return output_gradient_.data(); }
+  // These are Network's.
+  void reset(Backend& backend) const { network_->reset(backend); }
+  Input forward(const Pass& pass) { return network_->forward(pass); }
+  void backward(const Pass& pass) const { network_->backward(pass, output_gradient()); }
+  void hold(const Pass& pass, int stage) { network_->hold(pass, stage); }
 
-  // Runs one replica's stages before `stage`, and keeps what passes that start there need.
-  void hold(const Pass& pass, int stage);
+  float* output_gradient() const { return output_gradient_.data(); }
+  // Where there are two views: room for one's outputs.
+  Output merged_outputs() const { return merged_outputs_.replicas(); }
   // Once a step, before its passes.
   void draw_dropout(const Pass& pass) const;
 
  private:
-  struct Layers {
-    explicit Layers(Planner& planner);
-
-    InputLayer input;
-    std::unique_ptr<Convolution> before;
-    BlockStack stack;
-    Head head;
-  };
-
-  BlockStack::Carried start(const Pass& pass);
-
-  int width_;
   ParameterLayout parameters_;
-  std::unique_ptr<Layers> layers_;
-  Buffer<float> output_gradient_, state_gradient_, held_state_, held_other_;
-  BlockStack::Carried held_;
+  std::unique_ptr<Network> network_;
+  Buffer<float> output_gradient_, merged_outputs_;
   std::vector<DropoutSite> drawn_sites_;
   Workload workload_;
 };

@@ -4,7 +4,8 @@
 
 #include "data/input_error.hpp"
 #include "data/limits.hpp"
-#include "kernels/graph_ops.hpp"
+#include "engine/names.hpp"
+#include "kernels/message_ops.hpp"
 
 namespace graft {
 namespace {
@@ -13,7 +14,48 @@ namespace {
 constexpr int kMaxCodeColumns = 1 << 10;
 constexpr int kMaxCodeValues = 1 << 20;
 
+constexpr int kMaxGroverDepth = 16;
+
+void within(std::string_view name, int value, int least, int most) {
+  if (value < least || value > most)
+    throw InputError(fmt::format("{} must be from {} to {}, not {}", name, least, most, value));
+}
+
+void check_backbone(const ModelConfig& config) {
+  const ModelSize& size = config.size;
+  const ModelConfig plain = backbone_config(config.backbone, size);
+  if (config.architecture != plain.architecture || config.schema != plain.schema ||
+      config.readout != plain.readout || config.plain || config.top_k != 0)
+    throw InputError(to_string(config) + " has its own features and readout, and takes no genes or top-K");
+  within("the number of heads", size.heads, 1, kMaxWidth);
+  if (size.heads * int64_t{size.head_width} != size.width || size.head_width > kMaxHeadWidth) {
+    throw InputError(fmt::format("{}'s {} heads must divide its width, {}, into parts of at most {}",
+                                 to_string(config), size.heads, size.width, kMaxHeadWidth));
+  }
+  if (config.backbone == Backbone::grover) {
+    if (size.heads != kRowTokens)
+      throw InputError(fmt::format("grover has {} heads, not {}", kRowTokens, size.heads));
+    return within("grover's depth", size.layers, 1, kMaxGroverDepth);
+  }
+  within("compt's width", size.width, 2, kMaxRecurrentWidth);
+  within("the number of layers in the head", config.compt.head_layers, 0, kMaxLayers);
+}
+
 }  // namespace
+
+ModelConfig backbone_config(Backbone backbone, ModelSize size, ComptOptions compt) {
+  size.head_width = size.width / std::max(1, size.heads);
+  if (backbone == Backbone::compt) size.ffn_width = size.width;
+  return {.architecture = parse_architecture("gnn=none,pe=none,attn=none"),
+          .size = size,
+          .schema = molecule_schema(features_of(backbone)),
+          .backbone = backbone,
+          .compt = compt};
+}
+
+std::string to_string(const ModelConfig& config) {
+  return config.backbone == Backbone::transformer ? to_string(config.architecture) : name_of(config.backbone);
+}
 
 ModelSize size_of(Scale scale) {
   constexpr ModelSize kSizes[]{
@@ -22,11 +64,7 @@ ModelSize size_of(Scale scale) {
 }
 
 void check(const ModelConfig& config) {
-  const auto within = [](std::string_view name, int value, int least, int most) {
-    if (value < least || value > most) {
-      throw InputError(fmt::format("{} must be from {} to {}, not {}", name, least, most, value));
-    }
-  };
+  if (config.backbone != Backbone::transformer) check_backbone(config);
   const ModelSize& size = config.size;
   within("the number of layers", size.layers, 1, kMaxLayers);
   within("the width", size.width, 1, kMaxWidth);

@@ -3,9 +3,10 @@
 
 #include "data/dataset.hpp"
 #include "data/encodings/node_encodings.hpp"
+#include "data/molecule_features.hpp"
 #include "engine/architecture.hpp"
 #include "engine/neighbourhood.hpp"
-#include "kernels/graph_ops.hpp"
+#include "kernels/sequence_ops.hpp"
 
 namespace graft {
 
@@ -32,6 +33,22 @@ constexpr bool suits(Readout readout, Level level) {
   return (readout == Readout::node) == (level != Level::graph);
 }
 
+// The last two take no genes. docs/backbones.md describes them.
+enum class Backbone { transformer, grover, compt };
+
+constexpr MoleculeFeatures features_of(Backbone backbone) {
+  if (backbone == Backbone::transformer) return MoleculeFeatures::ogb;
+  return backbone == Backbone::grover ? MoleculeFeatures::grover : MoleculeFeatures::compt;
+}
+
+struct ComptOptions {
+  int head_layers = 1;
+  DistanceKernel kernel = DistanceKernel::exp;
+  Norm norm = Norm::layer;
+
+  bool operator==(const ComptOptions&) const = default;
+};
+
 struct ModelConfig {
   Architecture architecture;
   ModelSize size;
@@ -42,11 +59,20 @@ struct ModelConfig {
   bool plain = false;  // each block is the GNN alone
   Sampling sampling;   // under Readout::root
   int top_k = 0;       // activations of a node that reach Q, K and V; 0 for all
+  Backbone backbone = Backbone::transformer;
+  ComptOptions compt;
 
+  int views() const { return backbone == Backbone::grover ? 2 : 1; }  // each with outputs of its own
+  bool has_distances() const { return backbone == Backbone::compt || !has_attention_term("none"); }
   bool has_degrees() const { return architecture.has(Gene::pe, "dc"); }
   bool has_attention_term(std::string_view term) const { return architecture.has(Gene::attn, term); }
   int visible_hops() const { return has_attention_term("mask") ? mask_hops : kNoMask; }
 };
+
+// With the genes that ask for nothing, and the backbone's own features. Its heads divide its width.
+ModelConfig backbone_config(Backbone backbone, ModelSize size, ComptOptions compt = {});
+// The genes, or the backbone's name.
+std::string to_string(const ModelConfig& config);
 
 // Throws InputError for sizes that are out of range or do not suit the architecture.
 void check(const ModelConfig& config);

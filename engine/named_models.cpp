@@ -3,10 +3,14 @@
 namespace graft {
 
 std::vector<std::string> model_names() {
-  return {"graphormer", "gmt", "gps", "gcn", "sage", "gat", "gatv2", "gin"};
+  return {"graphormer", "gmt", "gps", "gcn", "sage", "gat", "gatv2", "gin", "grover", "compt"};
 }
 
 NamedModel named_model(std::string_view name, bool has_edge_features) {
+  if (name == "grover" || name == "compt") {
+    const Backbone backbone = name == "grover" ? Backbone::grover : Backbone::compt;
+    return {backbone_config(backbone, {}).architecture, false, backbone};
+  }
   if (name == "graphormer") return {parse_architecture("gnn=none,pe=dc,attn=pem+se")};
   if (name == "gmt") return {parse_architecture("gnn=none,pe=none,attn=mask")};
   if (name == "gps") {

@@ -1,16 +1,19 @@
-// Published models as points of the search space, and the plain GNN baselines.
+// Published models as points of the search space, the plain GNN baselines, and the two backbones.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "engine/architecture.hpp"
+#include "engine/model_config.hpp"
 
 namespace graft {
 
 struct NamedModel {
   Architecture architecture;
   bool plain = false;
+  Backbone backbone = Backbone::transformer;
+
+  bool operator==(const NamedModel&) const = default;
 };
 
 std::vector<std::string> model_names();

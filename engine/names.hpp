@@ -9,7 +9,7 @@
 #include "data/split.hpp"
 #include "engine/metrics.hpp"
 #include "engine/model_config.hpp"
-#include "engine/optimizers/options.hpp"
+#include "engine/schedule.hpp"
 
 namespace graft {
 
@@ -26,7 +26,11 @@ inline std::vector<std::string> names_of(Metric) {
   return {"roc_auc", "accuracy", "balanced_accuracy", "rmse", "mae"};
 }
 inline std::vector<std::string> names_of(Readout) { return {"mean", "sum", "node", "root"}; }
-inline std::vector<std::string> names_of(LossKind) { return {"binary", "multiclass", "mse", "mae"}; }
+inline std::vector<std::string> names_of(LossKind) { return {"binary", "multiclass", "mse", "mae", "rmse"}; }
+inline std::vector<std::string> names_of(Backbone) { return {"transformer", "grover", "compt"}; }
+inline std::vector<std::string> names_of(Norm) { return {"layer", "scale"}; }
+inline std::vector<std::string> names_of(DistanceKernel) { return {"exp", "softmax"}; }
+inline std::vector<std::string> names_of(Decay) { return {"linear", "exponential", "inverse-root"}; }
 inline std::vector<std::string> names_of(Method) {
   return {"adamw", "zo", "szo", "jitter", "sgd", "sam", "looksam", "aesam", "rst", "graphsam"};
 }

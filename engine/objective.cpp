@@ -19,6 +19,7 @@ Objective::Objective(Backend& backend, const ModelConfig& config, const StepOpti
 }
 
 void Objective::reset() {
+  model_.reset(backend_);
   backend_.zero(total(), sizeof(double));
   if (const LossScale first; scale()) backend_.upload(scale(), &first, sizeof first);
   if (const std::span weights = options_.class_weights; !weights.empty())
@@ -38,7 +39,16 @@ Loss Objective::loss_of(Input outputs, int replicas, double* losses) const {
           .output = outputs,
           .labels = batch.labels,
           .losses = losses,
-          .class_weights = class_weights_.data()};
+          .class_weights = class_weights_.data(),
+          .views = config_.views()};
+}
+
+Loss Objective::merged(Loss loss) const {
+  if (loss.views == 1) return loss;
+  backend_.merge_views(loss, model_.merged_outputs());
+  loss.output = model_.merged_outputs();
+  loss.views = 1;
+  return loss;
 }
 
 void Objective::differentiate_loss(Input outputs, bool reports_loss) const {
@@ -61,7 +71,7 @@ void Objective::backpropagate(const float* weights, float* gradient, bool report
   pass.gradients = gradient;
   differentiate_loss(model_.forward(pass), reports_loss);
   backend_.zero(gradient, model_.parameters().size() * sizeof(float));
-  backend_.defer_sums([&] { model_.backward(pass); });
+  model_.backward(pass);
 }
 
 void Objective::hold(const float* weights, int stage) {
@@ -72,13 +82,14 @@ void Objective::evaluate(Input weights, int replicas, int first_stage, double* l
   Pass pass = step_pass(weights, replicas);
   pass.first_stage = first_stage;
   const Loss loss = loss_of(model_.forward(pass), replicas, losses);
-  if (const std::optional<Goal> goal = options_.optimizer.goal) return backend_.shortfall(loss, *goal);
+  if (const std::optional<Goal> goal = options_.optimizer.goal)
+    return backend_.shortfall(merged(loss), *goal);
   backend_.loss(loss);
 }
 
 void Objective::share_by_graph(Input outputs, int replicas, double* shares) const {
-  backend_.share_by_graph({batch_.view().graphs, replicas, config_.outputs, config_.readout == Readout::node,
-                           outputs, model_.output_gradient(), shares});
+  backend_.share_by_graph({batch_.view().graphs, replicas, config_.views() * config_.outputs,
+                           config_.readout == Readout::node, outputs, model_.output_gradient(), shares});
 }
 
 void Objective::linearise(const float* weights, int first_stage, double* shares) {
@@ -107,14 +118,18 @@ void Objective::add_layerwise_gradients(const float* weights, const Jittering& j
   model_.backward(pass);
 }
 
-Input Objective::outputs(const float* weights) {
+Input Objective::plain_forward(const float* weights) {
   Pass pass = step_pass({weights});
   pass.state = nullptr;
   return model_.forward(pass);
 }
 
+Input Objective::outputs(const float* weights) {
+  return merged(loss_of(plain_forward(weights), 1, nullptr)).output;
+}
+
 void Objective::plain_loss(const float* weights, double* loss) {
-  backend_.loss(loss_of(outputs(weights), 1, loss));
+  backend_.loss(loss_of(plain_forward(weights), 1, loss));
 }
 
 }  // namespace graft

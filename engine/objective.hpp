@@ -56,6 +56,8 @@ class Objective {
  private:
   Pass step_pass(Input weights, int replicas = 1) const;
   Loss loss_of(Input outputs, int replicas, double* losses) const;
+  Loss merged(Loss loss) const;  // as of one view
+  Input plain_forward(const float* weights);
   void differentiate_loss(Input outputs, bool reports_loss) const;
   void share_by_graph(Input outputs, int replicas, double* shares) const;
 

@@ -26,6 +26,10 @@ Start Start::linear(int inputs) { return {Kind::uniform, 1 / std::sqrt(inputs)};
 
 Start Start::glorot(int inputs, int outputs) { return {Kind::uniform, std::sqrt(6.0 / (inputs + outputs))}; }
 
+Start Start::normal_glorot(int inputs, int outputs) {
+  return {Kind::normal, std::sqrt(2.0 / (inputs + outputs))};
+}
+
 Parameter ParameterLayout::add(std::string name, std::vector<int64_t> shape, Start start) {
   const int64_t offset = size(),
                 count = std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());

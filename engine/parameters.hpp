@@ -17,6 +17,7 @@ struct Start {
   static Start embedding() { return {Kind::normal, 0.02}; }
   static Start linear(int inputs);
   static Start glorot(int inputs, int outputs);
+  static Start normal_glorot(int inputs, int outputs);
 };
 
 struct Parameter {

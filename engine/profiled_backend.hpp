@@ -101,6 +101,38 @@ class ProfiledBackend final : public Backend {
     timed("pool_backward", &Backend::pool_backward, op, output_gradient, input_gradient);
   }
 
+  void transfer(const Transfer& op) override { timed("transfer", &Backend::transfer, op); }
+  void number_rows(const RowNumbering& op) override { timed("number_rows", &Backend::number_rows, op); }
+  void describe_bonds(const BondFeatures& op) override {
+    timed("describe_bonds", &Backend::describe_bonds, op);
+  }
+  void draw_depths(const DepthDraws& op) override { timed("draw_depths", &Backend::draw_depths, op); }
+  void pass_messages(const Messages& op) override { timed("pass_messages", &Backend::pass_messages, op); }
+  void pass_messages_backward(const Messages& op, const MessageGradients& gradients) override {
+    timed("pass_messages_backward", &Backend::pass_messages_backward, op, gradients);
+  }
+  void attend_within_rows(const RowAttention& op) override {
+    timed("attend_within_rows", &Backend::attend_within_rows, op);
+  }
+  void attend_within_rows_backward(const RowAttention& op, const RowAttentionGradients& gradients) override {
+    timed("attend_within_rows_backward", &Backend::attend_within_rows_backward, op, gradients);
+  }
+  void normalise(const Normalisation& op) override { timed("normalise", &Backend::normalise, op); }
+  void normalise_backward(const Normalisation& op, const NormalisationGradients& gradients) override {
+    timed("normalise_backward", &Backend::normalise_backward, op, gradients);
+  }
+  void attend_bonds(const BondAttention& op) override { timed("attend_bonds", &Backend::attend_bonds, op); }
+  void attend_bonds_backward(const BondAttention& op, const BondAttentionGradients& gradients) override {
+    timed("attend_bonds_backward", &Backend::attend_bonds_backward, op, gradients);
+  }
+  void recur(const Recurrence& op) override { timed("recur", &Backend::recur, op); }
+  void recur_backward(const Recurrence& op, const RecurrenceGradients& gradients) override {
+    timed("recur_backward", &Backend::recur_backward, op, gradients);
+  }
+
+  void merge_views(const Loss& op, Output merged) override {
+    timed("merge_views", &Backend::merge_views, op, merged);
+  }
   void loss(const Loss& op) override { timed("loss", &Backend::loss, op); }
   void shortfall(const Loss& op, Goal goal) override { timed("shortfall", &Backend::shortfall, op, goal); }
   void perturb(const Perturbation& op) override { timed("perturb", &Backend::perturb, op); }

@@ -13,6 +13,7 @@ inline constexpr uint32_t kScoringSampleSite = 4;  // always under seed 0 and st
 inline constexpr uint32_t kFeatureDropoutSite = 5;
 inline constexpr uint32_t kAscentChanceSite = 6;
 inline constexpr uint32_t kSharpnessSite = 7;  // always under seed 0
+inline constexpr uint32_t kDepthSite = 8;
 // The model numbers its sites from these.
 inline constexpr uint32_t kFirstDropoutSite = 16;
 inline constexpr uint32_t kFirstJitterSite = 1 << 16;

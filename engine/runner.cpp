@@ -18,11 +18,11 @@ PassLimits passes_for(const BatchLimits& batch, const std::optional<StepOptions>
 }  // namespace
 
 Runner::Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
-               const std::optional<StepOptions>& training, Precision precision)
+               const std::optional<StepOptions>& training, Precision precision, LossKind outputs)
     : backend_(backend),
       config_(config),
       graphs_(*examples.graphs),
-      options_(training.value_or(StepOptions{.precision = precision})),
+      options_(training.value_or(StepOptions{.loss = outputs, .precision = precision})),
       batch_(config, examples, batch_size, memory_),
       model_(config, options_.dropout, passes_for(batch_.limits(), training), memory_),
       objective_(backend, config_, options_, batch_, model_, memory_),

@@ -17,9 +17,11 @@ struct RunnerState {
 
 class Runner {
  public:
-  // Without `training` it can only give outputs, at `precision`. Throws DoesNotFit.
+  // Without `training` it can only give outputs, at `precision`, and merges views as `outputs` implies.
+  // Throws DoesNotFit.
   Runner(Backend& backend, const ModelConfig& config, const Examples& examples, BatchSize batch_size,
-         const std::optional<StepOptions>& training = std::nullopt, Precision precision = Precision::fp32);
+         const std::optional<StepOptions>& training = std::nullopt, Precision precision = Precision::fp32,
+         LossKind outputs = LossKind::mse);
 
   const ParameterLayout& parameters() const { return model_.parameters(); }
   void set_weights(std::span<const float> weights);

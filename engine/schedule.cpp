@@ -20,9 +20,16 @@ int64_t Schedule::total_steps(int64_t examples) const {
 double Schedule::rate_at(int64_t step, int64_t total_steps) const {
   const double rise = warmup * static_cast<double>(total_steps),
                fall = static_cast<double>(total_steps) - rise;
+  const auto done = static_cast<double>(step + 1), whole_rise = std::max(1.0, rise);
+  const double peak = root_factor > 0 ? root_factor / std::sqrt(whole_rise) : learning_rate;
+  if (decay == Decay::inverse_root) return peak * std::min(done / whole_rise, std::sqrt(whole_rise / done));
+  if (decay == Decay::exponential) {
+    constexpr double kFloor = 0.1;
+    return peak *
+           (done <= rise ? std::lerp(kFloor, 1.0, done / rise) : std::pow(kFloor, (done - rise) / fall));
+  }
   // A phase of no steps divides to infinity, and so drops out.
-  return learning_rate * std::min({1.0, static_cast<double>(step + 1) / rise,
-                                   static_cast<double>(total_steps - step) / fall});
+  return peak * std::min({1.0, done / rise, static_cast<double>(total_steps - step) / fall});
 }
 
 double Schedule::probe_size_at(int epoch, const OptimizerOptions& optimizer) const {

@@ -58,6 +58,10 @@ class Trainer {
   // Beyond one a step, for batches that were taken in parts.
   int64_t extra_updates() const { return updates_ - step_; }
   bool finished() const { return step_ == total_steps_; }
+  // Between epochs: whether it has had as many since its best as its schedule allows.
+  bool is_stale() const {
+    return job_.schedule.patience > 0 && best_ && epoch_ - best_->number >= job_.schedule.patience;
+  }
 
   // These two come before the first epoch. The time is predicted from parts of a typical step.
   double expected_seconds();

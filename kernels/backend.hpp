@@ -5,9 +5,9 @@
 // - Sums run in a fixed order: the same arguments and thread count give the same bits.
 // - `saved_*` buffers are null in a forward-only pass. Otherwise there is one replica, and forward
 //   fills them, in a form of the backend's own, for backward.
-// - Backward takes the forward call's arguments again, with inputs and saved buffers unchanged; only
-//   attention's may read the output. It adds to the gradient of each parameter that is present, and
-//   overwrites the other gradients unless told to accumulate.
+// - Backward takes the forward call's arguments again, with inputs and saved buffers unchanged; it reads
+//   the output only where its contract says so. It adds to the gradient of each parameter that is present,
+//   and overwrites the other gradients unless told to accumulate.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +19,9 @@
 #include "kernels/dense_ops.hpp"
 #include "kernels/graph_ops.hpp"
 #include "kernels/measuring.hpp"
+#include "kernels/message_ops.hpp"
 #include "kernels/probe_ops.hpp"
+#include "kernels/sequence_ops.hpp"
 #include "kernels/training_ops.hpp"
 
 namespace graft {
@@ -40,6 +42,7 @@ struct Workload {
   size_t upload_bytes = 0;                // uploaded for one step
   int64_t parameters = 0;                 // whose gradients one call of defer_sums() adds to
   Precision precision = Precision::fp32;  // the lowest that an operation asks for
+  int recurrent_width = 0;
 
   bool operator==(const Workload&) const = default;
 };
@@ -113,6 +116,24 @@ class Backend {
   virtual void pool(const Pooling& op) = 0;
   virtual void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) = 0;
 
+  virtual void transfer(const Transfer& op) = 0;
+  virtual void number_rows(const RowNumbering& op) = 0;
+  virtual void describe_bonds(const BondFeatures& op) = 0;
+  virtual void draw_depths(const DepthDraws& op) = 0;
+  virtual void pass_messages(const Messages& op) = 0;
+  virtual void pass_messages_backward(const Messages& op, const MessageGradients& gradients) = 0;
+  virtual void attend_within_rows(const RowAttention& op) = 0;
+  virtual void attend_within_rows_backward(const RowAttention& op,
+                                           const RowAttentionGradients& gradients) = 0;
+  virtual void normalise(const Normalisation& op) = 0;
+  virtual void normalise_backward(const Normalisation& op, const NormalisationGradients& gradients) = 0;
+  virtual void attend_bonds(const BondAttention& op) = 0;
+  virtual void attend_bonds_backward(const BondAttention& op, const BondAttentionGradients& gradients) = 0;
+  virtual void recur(const Recurrence& op) = 0;
+  virtual void recur_backward(const Recurrence& op, const RecurrenceGradients& gradients) = 0;
+
+  // Of two views, [rows, width]: the logits of their mean probabilities, or their mean values.
+  virtual void merge_views(const Loss& op, Output merged) = 0;
   virtual void loss(const Loss& op) = 0;
   virtual void shortfall(const Loss& op, Goal goal) = 0;  // writes only the losses
   virtual void perturb(const Perturbation& op) = 0;

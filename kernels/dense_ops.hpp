@@ -6,8 +6,9 @@
 namespace graft {
 
 inline constexpr float kNormEpsilon = 1e-5F;
+inline constexpr float kMishSaturation = 30;  // from here mish(z) is z in fp32, and exp(2z) is still finite
 
-enum class Activation { none, relu, gelu };  // gelu in its tanh form
+enum class Activation { none, relu, gelu, mish };  // gelu in its tanh form
 
 // y = norm(residual + dropout(activation(z + bias))), each part optional.
 struct Epilogue {

@@ -111,9 +111,10 @@ struct NeighbourAttentionGradients {
   float* target_weights = nullptr;
 };
 
-enum class Pool { sum, mean, first };
+enum class Pool { sum, mean, first, max };
 
-// output[graph] = the sum, the mean or the first of its nodes' rows.
+// output[graph] = the sum, the mean, the first or the elementwise maximum of its nodes' rows. Backward
+// reads a maximum, and gives its gradient to the first node that has it.
 struct Pooling {
   PackedGraphs graphs;
   int replicas = 1;
@@ -128,6 +129,15 @@ struct Pooling {
   }
   GRAFT_HOST_DEVICE float weight(int graph) const {
     return kind == Pool::mean ? 1.0F / static_cast<float>(end_node(graph) - graphs.node_offsets[graph]) : 1;
+  }
+  GRAFT_HOST_DEVICE bool has_maximum(int64_t node, int column) const {
+    const int64_t graph = graphs.node_graph[node];
+    const float largest = output.data[graph * width + column];
+    if (input.data[node * width + column] != largest) return false;
+    for (int64_t earlier = graphs.node_offsets[graph]; earlier < node; ++earlier) {
+      if (input.data[earlier * width + column] == largest) return false;
+    }
+    return true;
   }
 };
 

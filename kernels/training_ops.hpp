@@ -7,7 +7,7 @@
 
 namespace graft {
 
-enum class LossKind { binary, multiclass, mse, mae };
+enum class LossKind { binary, multiclass, mse, mae, rmse };  // rmse is the root of the mean
 
 // Dynamic loss scaling, which keeps gradients within half precision's range. A step whose gradient is not
 // finite is skipped and halves the factor; a long enough run of other steps doubles it.
@@ -33,14 +33,16 @@ struct Loss {
   int replicas = 1;
   int width = 0;
   LossKind kind = LossKind::binary;
-  Input output;                          // [rows, width]: logits or values
+  Input output;                          // [rows, views, width]: logits or values
   const float* labels = nullptr;         // [rows, width], or a class per row for multiclass; NaN is missing
   double* losses = nullptr;              // [replicas]
   double* total = nullptr;               // optional: every replica's loss is added to it, in order
   float* gradient = nullptr;             // optional, with one replica: of `output`
   const LossScale* scale = nullptr;      // optional: its factor multiplies `gradient`
   const float* class_weights = nullptr;  // optional, for multiclass: [width]; the mean is weighted
+  int views = 1;  // with 2, a label's loss is both of theirs and a tenth of their mean squared difference
 
+  GRAFT_HOST_DEVICE int labels_per_row() const { return kind == LossKind::multiclass ? 1 : width; }
   GRAFT_HOST_DEVICE double weight_of(float label) const {
     return class_weights ? class_weights[static_cast<int>(label)] : 1.0;
   }

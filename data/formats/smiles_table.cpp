@@ -10,14 +10,15 @@
 namespace graft {
 namespace {
 
-void check_takes_molecules(const TrainedFeatures& trained) {
-  if (trained.schema != molecule_schema() || !trained.space.node_categories.empty())
+void check_takes_molecules(const TrainedFeatures& trained, MoleculeFeatures features) {
+  if (trained.schema != molecule_schema(features) || !trained.space.node_categories.empty())
     refuse_for_model(trained, "molecules");
 }
 
 Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& options) {
-  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.threads);
-  Dataset dataset{.graphs = GraphSet(molecule_schema())};
+  MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.molecule_features,
+                    options.threads);
+  Dataset dataset{.graphs = GraphSet(molecule_schema(options.molecule_features))};
   for (auto chunk = rows.next_chunk(); !chunk.empty(); chunk = rows.next_chunk()) {
     for (auto& [row, molecule] : chunk) {
       if (molecule.problem.empty()) {
@@ -38,7 +39,8 @@ Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& op
 }  // namespace
 
 Dataset read_smiles_table(const std::filesystem::path& path, const ReadOptions& options) {
-  if (options.trained) naming_file(path, [&] { check_takes_molecules(*options.trained); });
+  if (options.trained)
+    naming_file(path, [&] { check_takes_molecules(*options.trained, options.molecule_features); });
   Dataset dataset = options.reads_labels()
                         ? read_molecules(path, options)
                         : naming_file(path, [&] { return read_unlabelled(path, options); });

@@ -18,7 +18,7 @@ DenseSpec square(Planner& planner, const std::string& name, const std::string& r
 }
 
 DenseSpec with_glorot(DenseSpec spec) {
-  spec.glorot = true;
+  spec.start = Start::glorot(spec.inputs, spec.outputs);
   return spec;
 }
 

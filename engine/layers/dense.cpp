@@ -51,8 +51,8 @@ EpilogueGradients EpilogueLayer::gradients(const Pass& pass, const float* given,
           .norm_shift = pass.gradient(shift_)};
 }
 
-void EpilogueLayer::forward(const Pass& pass, Output values, Input residual) {
-  op_ = {pass.nodes(), pass.replicas, width_, values, operands(pass, residual), values};
+void EpilogueLayer::forward_to(const Pass& pass, Input input, Output output, Input residual) {
+  op_ = {pass.nodes(), pass.replicas, width_, input, operands(pass, residual), output};
   pass.backend.finish(op_);
 }
 
@@ -62,9 +62,9 @@ const float* EpilogueLayer::backward(const Pass& pass, const float* given) const
 }
 
 Dense::Dense(Planner& planner, const DenseSpec& spec)
-    : weight_(planner.parameters.add(
-          spec.name + ".weight", {spec.outputs, spec.inputs},
-          spec.glorot ? Start::glorot(spec.inputs, spec.outputs) : Start::linear(spec.inputs))),
+    : weight_(spec.weight ? spec.weight
+                          : planner.parameters.add(spec.name + ".weight", {spec.outputs, spec.inputs},
+                                                   spec.start.value_or(Start::linear(spec.inputs)))),
       epilogue_(planner, spec.rows > 0 ? spec.rows : planner.limits.batch.nodes, spec.outputs,
                 epilogue_of(spec)),
       result_(spec.result),

@@ -22,7 +22,10 @@ class EpilogueLayer {
   EpilogueLayer(Planner& planner, int rows, int width, const EpilogueSpec& spec);
 
   // In place.
-  void forward(const Pass& pass, Output values, Input residual = {});
+  void forward(const Pass& pass, Output values, Input residual = {}) {
+    forward_to(pass, values, values, residual);
+  }
+  void forward_to(const Pass& pass, Input input, Output output, Input residual = {});
   // Returns the gradient of the values that forward took; it lasts until another layer's backward.
   const float* backward(const Pass& pass, const float* given) const;
 
@@ -49,10 +52,11 @@ struct DenseSpec {
   Activation activation = Activation::none;
   double dropout = 0;
   std::string norm;
-  bool glorot = false;
-  std::string zero_bias;  // the name of a bias that starts at zero, in place of the usual one
-  int rows = 0;           // the most there can be; 0 means a row per node
-  bool jitters = true;    // otherwise its owner gives it its gradient in a layerwise pass
+  std::optional<Start> start;  // of the weight, in place of the usual one
+  std::string zero_bias;       // the name of a bias that starts at zero, in place of the usual one
+  int rows = 0;                // the most there can be; 0 means a row per node
+  bool jitters = true;         // otherwise its owner gives it its gradient in a layerwise pass
+  Parameter weight;            // optional: the latest parameter, which it then shares and does not name
 };
 
 // Where a dense layer's backward puts gradients. Each is optional.

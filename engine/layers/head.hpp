@@ -9,8 +9,6 @@ class Head {
  public:
   explicit Head(Planner& planner);
 
-  int row_capacity() const { return rows_; }
-
   Input forward(const Pass& pass, Input states);
   // Overwrites `state_gradient`, which is optional.
   void backward(const Pass& pass, const float* given, float* state_gradient) const;

@@ -1,4 +1,5 @@
-// What a layer is built from: it names its parameters and asks for its buffers here.
+// What a layer is built from: it names its parameters and asks for its buffers here. A copy adds to the
+// same plan, and may be given other limits.
 #pragma once
 
 #include <map>
@@ -36,7 +37,7 @@ class Planner {
 
   const ModelConfig& config;
   const DropoutRates& dropout;
-  const PassLimits& limits;
+  PassLimits limits;
   ParameterLayout& parameters;
 
   int64_t node_matrix(int width) const { return int64_t{limits.batch.nodes} * width; }
@@ -46,13 +47,16 @@ class Planner {
     return limits.backward ? memory_.add<float>(size, limits.replicas) : shared(role, size, limits.replicas);
   }
 
+  // One that backward does not read.
+  Buffer<float> passing(const std::string& role, int64_t size) { return shared(role, size, limits.replicas); }
+
   // These two are null where there is no backward. The gradients of one role share a buffer.
   template <typename T = float>
   Buffer<T> saved(int64_t size) {
     return limits.backward ? memory_.add<T>(size) : Buffer<T>();
   }
-  Buffer<float> gradient(const std::string& role, int64_t size) {
-    return limits.backward ? shared(role, size, 1) : Buffer<float>();
+  Buffer<float> gradient(const std::string& role, int64_t size, int copies = 1) {
+    return limits.backward ? shared(role, size, copies) : Buffer<float>();
   }
 
   // The same two, for what a layerwise pass needs as well. There, nothing is kept past its layer.
@@ -71,25 +75,28 @@ class Planner {
 
   // With the width of a matrix of nodes, the site joins those that are drawn once a step.
   DropoutSite dropout_site(double rate, int width = 0) {
-    const DropoutSite site{static_cast<float>(rate), next_site_++};
+    const DropoutSite site{static_cast<float>(rate), state_->next_site++};
     if (!limits.probes || rate == 0 || width == 0) return site;
     const auto drawn = memory_.add<uint8_t>(DropoutDraws::bytes(limits.batch.nodes, width));
-    return drawn_sites_.emplace_back(DropoutSite{site.rate, site.site, drawn, width});
+    return state_->drawn_sites.emplace_back(DropoutSite{site.rate, site.site, drawn, width});
   }
-  const std::vector<DropoutSite>& drawn_sites() const { return drawn_sites_; }
-  uint32_t jitter_site() { return next_jitter_site_++; }
+  const std::vector<DropoutSite>& drawn_sites() const { return state_->drawn_sites; }
+  uint32_t jitter_site() { return state_->next_jitter_site++; }
 
  private:
   Buffer<float> shared(const std::string& role, int64_t size, int replicas) {
-    const auto [entry, added] = shared_.try_emplace({role, size});
+    const auto [entry, added] = state_->shared.try_emplace({role, size, replicas});
     if (added) entry->second = memory_.add<float>(size, replicas);
     return entry->second;
   }
 
   MemoryPlan& memory_;
-  std::map<std::pair<std::string, int64_t>, Buffer<float>> shared_;
-  uint32_t next_site_ = kFirstDropoutSite, next_jitter_site_ = kFirstJitterSite;
-  std::vector<DropoutSite> drawn_sites_;
+  struct State {
+    std::map<std::tuple<std::string, int64_t, int>, Buffer<float>> shared;
+    uint32_t next_site = kFirstDropoutSite, next_jitter_site = kFirstJitterSite;
+    std::vector<DropoutSite> drawn_sites;
+  };
+  std::shared_ptr<State> state_ = std::make_shared<State>();
 };
 
 }  // namespace graft

@@ -60,7 +60,7 @@ ScratchSize CpuBackend::scratch_size(const Workload& workload) const {
   // Here are a column of outputs to sort, and a double per worker for norms.
   ScratchSize size{.per_worker = workload.nodes, .shared = 2 * team_.threads()};
   for (const auto need : {linear_scratch, aggregation_scratch, attention_scratch, neighbour_attention_scratch,
-                          shortest_paths_scratch}) {
+                          bond_attention_scratch, recurrence_scratch, shortest_paths_scratch}) {
     size = {std::max(size.per_worker, need(workload).per_worker),
             std::max(size.shared, need(workload).shared)};
   }

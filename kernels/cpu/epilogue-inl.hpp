@@ -1,6 +1,6 @@
 // An epilogue and its backward over a range of rows, a few rows at a time so that each pass finds them
-// in the first-level cache. For gelu the saved activation is its slope times dropout's factor, and for
-// relu a bit that says whether the value passed. The saved norm is the normalised row, and the saved
+// in the first-level cache. For gelu and mish the saved activation is its slope times dropout's factor, and
+// for relu a bit that says whether the value passed. The saved norm is the normalised row, and the saved
 // deviation is its inverse.
 #if defined(GRAFT_CPU_EPILOGUE_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef GRAFT_CPU_EPILOGUE_INL
@@ -77,6 +77,12 @@ HWY_INLINE Activated activate(Floats z) {
     const Floats gate = splat(1) / (splat(1) + power_of_two(hn::Min(splat(126), exponent)));
     const Floats value = z * gate, inner_slope = hn::MulAdd(square, splat(3 * kCubic), splat(kLinear));
     return {value, hn::MulAdd(hn::NegMulAdd(value, gate, value), inner_slope, gate)};
+  } else if constexpr (kActivation == Activation::mish) {
+    // With e = exp z, tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2).
+    const Floats power = power_of_two(hn::Min(splat(kMishSaturation), z) * splat(kLog2E));
+    const Floats grown = power * (power + splat(2)), share = splat(1) / (grown + splat(2)),
+                 gate = grown * share;
+    return {z * gate, hn::MulAdd(splat(4) * z * share * power, share * (power + splat(1)), gate)};
   } else {
     return {z, splat(1)};
   }
@@ -155,10 +161,11 @@ inline void apply_epilogue(const Epilogue& epilogue, const RowDropout& dropout, 
                            int width, float* values) {
   using enum Activation;
   using enum Drops;
-  static constexpr decltype(&activate_rows<none, never>) kPasses[3][3] = {
+  static constexpr decltype(&activate_rows<none, never>) kPasses[4][3] = {
       {activate_rows<none, never>, activate_rows<none, afresh>, activate_rows<none, as_drawn>},
       {activate_rows<relu, never>, activate_rows<relu, afresh>, activate_rows<relu, as_drawn>},
-      {activate_rows<gelu, never>, activate_rows<gelu, afresh>, activate_rows<gelu, as_drawn>}};
+      {activate_rows<gelu, never>, activate_rows<gelu, afresh>, activate_rows<gelu, as_drawn>},
+      {activate_rows<mish, never>, activate_rows<mish, afresh>, activate_rows<mish, as_drawn>}};
   const Drops drops = epilogue.dropout.rate == 0 ? never : epilogue.dropout.drawn ? as_drawn : afresh;
   for (int64_t first = rows.begin; first < rows.end; first += kEpilogueRows) {
     const Range few{first, std::min(rows.end, first + kEpilogueRows)};
@@ -245,7 +252,7 @@ inline const float* epilogue_backward(Worker& worker, const Epilogue& epilogue,
                       sum + row * width + i);
         });
       }
-    } else if (epilogue.activation == Activation::gelu) {
+    } else if (epilogue.activation != Activation::none) {
       const float* slope = epilogue.saved_activation;
       for_each_vector(size, [=](int64_t i, auto lanes) GRAFT_INLINE {
         lanes.store(lanes.load(given + start + i) * lanes.load(slope + start + i), sum + start + i);

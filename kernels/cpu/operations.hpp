@@ -11,6 +11,8 @@ ScratchSize linear_scratch(const Workload& workload);
 ScratchSize aggregation_scratch(const Workload& workload);
 ScratchSize attention_scratch(const Workload& workload);
 ScratchSize neighbour_attention_scratch(const Workload& workload);
+ScratchSize bond_attention_scratch(const Workload& workload);
+ScratchSize recurrence_scratch(const Workload& workload);
 ScratchSize shortest_paths_scratch(const Workload& workload);
 
 class CpuBackend final : public Backend {
@@ -62,6 +64,22 @@ class CpuBackend final : public Backend {
   void pool(const Pooling& op) override;
   void pool_backward(const Pooling& op, const float* output_gradient, float* input_gradient) override;
 
+  void transfer(const Transfer& op) override;
+  void number_rows(const RowNumbering& op) override;
+  void describe_bonds(const BondFeatures& op) override;
+  void draw_depths(const DepthDraws& op) override;
+  void pass_messages(const Messages& op) override;
+  void pass_messages_backward(const Messages& op, const MessageGradients& gradients) override;
+  void attend_within_rows(const RowAttention& op) override;
+  void attend_within_rows_backward(const RowAttention& op, const RowAttentionGradients& gradients) override;
+  void normalise(const Normalisation& op) override;
+  void normalise_backward(const Normalisation& op, const NormalisationGradients& gradients) override;
+  void attend_bonds(const BondAttention& op) override;
+  void attend_bonds_backward(const BondAttention& op, const BondAttentionGradients& gradients) override;
+  void recur(const Recurrence& op) override;
+  void recur_backward(const Recurrence& op, const RecurrenceGradients& gradients) override;
+
+  void merge_views(const Loss& op, Output merged) override;
   void loss(const Loss& op) override;
   void shortfall(const Loss& op, Goal goal) override;
   void perturb(const Perturbation& op) override;

@@ -149,6 +149,10 @@ HWY_INLINE Vector power_of_two(Vector x) {
   return series * hn::BitCast(tag, exponent);
 }
 
+HWY_INLINE Floats sigmoid(Floats x) {
+  return splat(1) / (splat(1) + power_of_two(hn::Min(splat(126), x * splat(-kLog2E))));
+}
+
 }  // namespace graft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -75,8 +75,9 @@ class CudaBackend final : public Backend {
            std::max({cuda::linear_scratch(device_.multiProcessorCount), cuda::epilogue_scratch(workload),
                      cuda::embedding_scratch(workload.table_size), cuda::shortest_paths_scratch(workload),
                      cuda::attention_scratch(workload), cuda::aggregation_scratch(workload),
-                     cuda::neighbour_attention_scratch(workload), cuda::loss_scratch(workload),
-                     cuda::shortfall_scratch(workload), cuda::optimizer_scratch()});
+                     cuda::neighbour_attention_scratch(workload), cuda::bond_attention_scratch(workload),
+                     cuda::loss_scratch(workload), cuda::shortfall_scratch(workload),
+                     cuda::optimizer_scratch()});
   }
 
   void reserve(const Workload& workload) override {
@@ -216,6 +217,36 @@ class CudaBackend final : public Backend {
     run("pool_backward", cuda::pool_backward, op, output_gradient, input_gradient);
   }
 
+  void transfer(const Transfer& op) override { run("transfer", cuda::transfer, op); }
+  void number_rows(const RowNumbering& op) override { run("number_rows", cuda::number_rows, op); }
+  void describe_bonds(const BondFeatures& op) override { run("describe_bonds", cuda::describe_bonds, op); }
+  void draw_depths(const DepthDraws& op) override { run("draw_depths", cuda::draw_depths, op); }
+  void pass_messages(const Messages& op) override { run("pass_messages", cuda::pass_messages, op); }
+  void pass_messages_backward(const Messages& op, const MessageGradients& gradients) override {
+    run("pass_messages_backward", cuda::pass_messages_backward, op, gradients);
+  }
+  void attend_within_rows(const RowAttention& op) override {
+    run("attend_within_rows", cuda::attend_within_rows, op);
+  }
+  void attend_within_rows_backward(const RowAttention& op, const RowAttentionGradients& gradients) override {
+    run("attend_within_rows_backward", cuda::attend_within_rows_backward, op, gradients);
+  }
+  void normalise(const Normalisation& op) override { run("normalise", cuda::normalise, op); }
+  void normalise_backward(const Normalisation& op, const NormalisationGradients& gradients) override {
+    run("normalise_backward", cuda::normalise_backward, op, gradients);
+  }
+  void attend_bonds(const BondAttention& op) override { run("attend_bonds", cuda::attend_bonds, op); }
+  void attend_bonds_backward(const BondAttention& op, const BondAttentionGradients& gradients) override {
+    run("attend_bonds_backward", cuda::attend_bonds_backward, op, gradients);
+  }
+  void recur(const Recurrence& op) override { run("recur", cuda::recur, op); }
+  void recur_backward(const Recurrence& op, const RecurrenceGradients& gradients) override {
+    run("recur_backward", cuda::recur_backward, op, gradients);
+  }
+
+  void merge_views(const Loss& op, Output merged) override {
+    run("merge_views", cuda::merge_views, op, merged);
+  }
   void loss(const Loss& op) override { run("loss", cuda::loss, op); }
   void shortfall(const Loss& op, Goal goal) override { run("shortfall", cuda::shortfall, op, goal); }
   void perturb(const Perturbation& op) override { run("perturb", cuda::perturb, op); }

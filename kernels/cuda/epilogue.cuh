@@ -21,6 +21,17 @@ __device__ Pack<V> activate(Activation activation, Pack<V>& values) {
     }
     return slopes;
   }
+  if (activation == Activation::mish) {
+#pragma unroll
+    for (int i = 0; i < V; ++i) {
+      // With e = exp x, tanh(log(1 + e)) is n / (n + 2) for n = e (e + 2).
+      const float x = values[i], power = __expf(fminf(x, kMishSaturation)), grown = power * (power + 2);
+      const float share = __fdividef(1, grown + 2), gate = grown * share;
+      values[i] = x * gate;
+      slopes[i] = gate + 4 * x * share * power * (share * (power + 1));
+    }
+    return slopes;
+  }
 #pragma unroll
   for (int i = 0; i < V; ++i) {
     const float x = values[i], tangent = tanhf(kRootTwoOverPi * x * (1 + kCubic * x * x));

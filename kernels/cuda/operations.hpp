@@ -62,6 +62,23 @@ size_t neighbour_attention_scratch(const Workload& workload);
 void pool(Queue queue, const Pooling& op);
 void pool_backward(Queue queue, const Pooling& op, const float* output_gradient, float* input_gradient);
 
+void transfer(Queue queue, const Transfer& op);
+void number_rows(Queue queue, const RowNumbering& op);
+void describe_bonds(Queue queue, const BondFeatures& op);
+void draw_depths(Queue queue, const DepthDraws& op);
+void pass_messages(Queue queue, const Messages& op);
+void pass_messages_backward(Queue queue, const Messages& op, const MessageGradients& gradients);
+void attend_within_rows(Queue queue, const RowAttention& op);
+void attend_within_rows_backward(Queue queue, const RowAttention& op, const RowAttentionGradients& gradients);
+void normalise(Queue queue, const Normalisation& op);
+void normalise_backward(Queue queue, const Normalisation& op, const NormalisationGradients& gradients);
+void attend_bonds(Queue queue, const BondAttention& op);
+void attend_bonds_backward(Queue queue, const BondAttention& op, const BondAttentionGradients& gradients);
+size_t bond_attention_scratch(const Workload& workload);  // which covers the norms too
+void recur(Queue queue, const Recurrence& op);
+void recur_backward(Queue queue, const Recurrence& op, const RecurrenceGradients& gradients);
+
+void merge_views(Queue queue, const Loss& op, Output merged);
 void loss(Queue queue, const Loss& op);
 void shortfall(Queue queue, const Loss& op, Goal goal);
 size_t loss_scratch(const Workload& workload);

@@ -1,7 +1,7 @@
 add_executable(graft_data_tests atomic_file_test.cpp block_models_test.cpp graphs_test.cpp split_test.cpp)
 if(GRAFT_HAS_RDKIT)
   target_sources(graft_data_tests PRIVATE
-    awkward_inputs_test.cpp molecules_test.cpp prediction_table_test.cpp table_forms_test.cpp)
+    awkward_inputs_test.cpp backbone_features_test.cpp molecules_test.cpp prediction_table_test.cpp table_forms_test.cpp)
 endif()
 target_link_libraries(graft_data_tests PRIVATE graft_data graft_test_main)
 precompile_headers(graft_data_tests <fstream> <doctest/doctest.h>)

@@ -145,3 +145,4 @@ inline float rsqrtf(float value) { return 1.0F / sqrtf(value); }
 
 // A macro, because the C library declares this name for itself.
 #define __expf expf
+inline float __fdividef(float dividend, float divisor) { return dividend / divisor; }

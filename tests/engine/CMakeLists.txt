@@ -1,5 +1,5 @@
 # Cases that run on every target.
-add_library(graft_engine_cases OBJECT ascents.cpp benchmarks.cpp estimates.cpp golden.cpp steps.cpp)
+add_library(graft_engine_cases OBJECT ascents.cpp backbones.cpp benchmarks.cpp estimates.cpp golden.cpp steps.cpp)
 target_link_libraries(graft_engine_cases PUBLIC graft_bench graft_engine fmt::fmt PRIVATE graft_test_main nlohmann_json::nlohmann_json)
 compile_together(graft_engine_cases)
 

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "data/random.hpp"
+#include "engine/layers/whitening.hpp"
 #include "engine/optimizers/ranks.hpp"
 #include "kernels/cpu/cpu_backend.hpp"
 #include "tests/engine/step_readings.hpp"

@@ -15,7 +15,6 @@
 namespace graft::test {
 namespace {
 
-constexpr int kCases = 33;
 constexpr Tolerance kGoldenTolerance{1e-4};
 
 template <typename T>
@@ -76,19 +75,44 @@ const char* fixtures() {
   return folder ? folder : GRAFT_FIXTURES;
 }
 
+std::vector<std::string> case_names() {
+  std::vector<std::string> names;
+  for (const auto& [family, count] : {std::pair("case", 33), {"grover", 4}, {"compt", 5}}) {
+    for (int index = 0; index < count; ++index) names.push_back(fmt::format("{}{:02}", family, index));
+  }
+  return names;
+}
+
+ModelSize size_in(const nlohmann::json& text) {
+  const std::vector<int> size = text.at("size");
+  return {size[0], size[1], size[2], size[3], size[4]};
+}
+
+ModelConfig transformer_in(const nlohmann::json& text) {
+  return {.architecture = parse_architecture(text.at("arch").get<std::string>()),
+          .size = size_in(text),
+          .readout = from_name<Readout>(text.at("readout")),
+          .mask_hops = text.at("mask_hops"),
+          .schema = {text.at("node_vocab"), text.at("node_dense"), text.at("edge_vocab")},
+          .plain = text.value("plain", false),
+          .sampling = {text.value("depth", 1), kMaxAttendedNodes},
+          .top_k = text.value("top_k", 0)};
+}
+
+ModelConfig backbone_in(const nlohmann::json& text) {
+  return backbone_config(
+      from_name<Backbone>(text.at("backbone")), size_in(text),
+      {text.value("head_layers", 1), from_name<DistanceKernel>(text.value("distance_kernel", "exp")),
+       from_name<Norm>(text.value("norm", "layer"))});
+}
+
 struct GoldenCase {
-  explicit GoldenCase(int index) : file(fmt::format("{}/golden/case{:02}.safetensors", fixtures(), index)) {
+  explicit GoldenCase(const std::string& name)
+      : file(fmt::format("{}/golden/{}.safetensors", fixtures(), name)) {
     const auto text = nlohmann::json::parse(file.metadata("config"));
-    const std::vector<int> size = text.at("size");
-    config = {.architecture = parse_architecture(text.at("arch").get<std::string>()),
-              .size = {size[0], size[1], size[2], size[3], size[4]},
-              .readout = from_name<Readout>(text.at("readout")),
-              .mask_hops = text.at("mask_hops"),
-              .schema = {text.at("node_vocab"), text.at("node_dense"), text.at("edge_vocab")},
-              .outputs = text.at("outputs"),
-              .plain = text.value("plain", false),
-              .sampling = {text.value("depth", 1), kMaxAttendedNodes},
-              .top_k = text.value("top_k", 0)};
+    config = text.contains("backbone") ? backbone_in(text) : transformer_in(text);
+    config.outputs = text.at("outputs");
+    seed = text.value("seed", seed);
     class_weights = text.value("class_weights", class_weights);
     loss = from_name<LossKind>(text.at("loss"));
     graphs = graphs_of(file, config.schema);
@@ -97,6 +121,7 @@ struct GoldenCase {
     all.resize(config.readout == Readout::root ? graphs.nodes() : graphs.size());
     std::iota(all.begin(), all.end(), 0);
     labels = file.values<float>("batch.target");
+    if (config.backbone != Backbone::transformer) return;
     // Eigenvectors are not unique, so those come from the case.
     encodings = {file.values<float>("batch.le"), file.values<float>("batch.svd")};
     add_encodings(graphs, {.random_walk = true}, 1, encodings);
@@ -109,19 +134,28 @@ struct GoldenCase {
   SafetensorsFile file;
   ModelConfig config;
   LossKind loss;
+  uint64_t seed = 0;  // of GROVER's depths
   GraphSet graphs;
   std::vector<int> all;
   std::vector<float> labels, class_weights;
   NodeEncodings encodings;
 };
 
+// Their gradients are sums that cancel: wholly for a key's bias, which shifts all of a query's scores alike.
+bool cancels(const std::string& tensor) {
+  return tensor.ends_with(".key.bias") || tensor.ends_with(".decay");
+}
+
 TEST_CASE("golden cases match in output, loss and every gradient") {
   const auto backend = make_target_backend();
-  for (int index = 0; index < kCases; ++index) {
-    const GoldenCase golden(index);
-    INFO("case ", index, ": ", to_string(golden.config.architecture));
+  for (const std::string& name : case_names()) {
+    const GoldenCase golden(name);
+    INFO(name, ": ", to_string(golden.config));
     Runner runner(*backend, golden.config, golden.examples(), static_cast<int>(golden.all.size()),
-                  StepOptions{.loss = golden.loss, .redraw = false, .class_weights = golden.class_weights});
+                  StepOptions{.loss = golden.loss,
+                              .seed = golden.seed,
+                              .redraw = false,
+                              .class_weights = golden.class_weights});
     runner.set_weights(golden.file.flat(runner.parameters(), "weight."));
     runner.step(golden.all, {});
     CHECK_EQ(disagreement(std::vector{runner.take_mean_loss()}, golden.file.values<float>("loss"),
@@ -132,12 +166,14 @@ TEST_CASE("golden cases match in output, loss and every gradient") {
     for (const auto& tensor : runner.parameters().tensors()) {
       INFO(tensor.name);
       CHECK_EQ(disagreement(rows_of(gradient, tensor.offset, tensor.size, 1),
-                            rows_of(expected, tensor.offset, tensor.size, 1), kGoldenTolerance),
+                            rows_of(expected, tensor.offset, tensor.size, 1),
+                            cancels(tensor.name) ? Tolerance{1e-4, 1e-2} : kGoldenTolerance),
                "");
     }
 
     // A model without backward shares its buffers among layers, and here sees smaller batches too.
-    Runner forward_only(*backend, golden.config, golden.examples(), 3);
+    Runner forward_only(*backend, golden.config, golden.examples(), 3, std::nullopt, Precision::fp32,
+                        golden.loss);
     forward_only.set_weights(golden.file.flat(forward_only.parameters(), "weight."));
     CHECK_EQ(
         disagreement(forward_only.outputs(golden.all), golden.file.values<float>("output"), kGoldenTolerance),
@@ -161,12 +197,13 @@ TEST_CASE("golden cases match in fp16, once the loss scale has stopped overflowi
   constexpr double kForwardTolerance = 5e-3, kGradientTolerance = 3e-2, kTensorTolerance = 0.15;
   constexpr uint32_t kMostSkippedSteps = 8;
   const auto backend = make_target_backend();
-  for (int index = 0; index < kCases; ++index) {
-    const GoldenCase golden(index);
+  for (const std::string& name : case_names()) {
+    const GoldenCase golden(name);
     if (golden.config.top_k > 0) continue;  // rounding can swap the K-th value with the next
-    INFO("case ", index, ": ", to_string(golden.config.architecture));
+    INFO(name, ": ", to_string(golden.config));
     Runner runner(*backend, golden.config, golden.examples(), static_cast<int>(golden.all.size()),
                   StepOptions{.loss = golden.loss,
+                              .seed = golden.seed,
                               .redraw = false,
                               .precision = Precision::fp16,
                               .class_weights = golden.class_weights});
@@ -187,6 +224,7 @@ TEST_CASE("golden cases match in fp16, once the loss scale has stopped overflowi
     CHECK(relative_error(gradient, expected) <= kGradientTolerance);
     for (const auto& tensor : runner.parameters().tensors()) {
       INFO(tensor.name);
+      if (cancels(tensor.name)) continue;
       CHECK(relative_error(rows_of(gradient, tensor.offset, tensor.size, 1),
                            rows_of(expected, tensor.offset, tensor.size, 1)) <= kTensorTolerance);
     }
@@ -195,7 +233,7 @@ TEST_CASE("golden cases match in fp16, once the loss scale has stopped overflowi
 
 TEST_CASE("the golden graphs' encodings match") {
   const auto backend = make_target_backend();
-  const GoldenCase golden(0);
+  const GoldenCase golden("case00");
   CHECK_EQ(disagreement(golden.encodings.random_walk, golden.file.values<float>("batch.rwse")), "");
 
   MemoryPlan memory;

@@ -11,9 +11,13 @@ namespace graft::test {
 
 struct SmallProblem {
   explicit SmallProblem(std::string_view genes, const std::vector<int>& sizes = {1, 4, 7, 3})
-      : dataset(generate_graphs(sizes, {{3, 2}, 2, {2}}, Task::regression, 1, 7)),
+      : SmallProblem({parse_architecture(genes), {2, 8, 2, 3, 6}, Readout::mean, 2, {{3, 2}, 2, {2}}},
+                     sizes) {}
+
+  SmallProblem(const ModelConfig& model, const std::vector<int>& sizes)
+      : dataset(generate_graphs(sizes, model.schema, Task::regression, 1, 7)),
         all(sizes.size()),
-        config{parse_architecture(genes), {2, 8, 2, 3, 6}, Readout::mean, 2, dataset.graphs.schema(), 1} {
+        config(model) {
     std::iota(all.begin(), all.end(), 0);
     labels = label_space(dataset, all).encode(dataset.labels);
     add_encodings(dataset.graphs, encodings_of(config.architecture), 1, encodings);

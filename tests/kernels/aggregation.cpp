@@ -65,6 +65,7 @@ struct PoolingCase {
 void pooling(Rig& rig, const PoolingCase& c) {
   const PackedGraphs graphs = rig.graphs(c.graphs);
   Array& input = rig.input("input", rig.node_rows(), c.width);
+  if (c.kind == Pool::max) input.drawn([](Random& random) { return random.below(9) - 6; });  // with ties
   Array& output = rig.output("output", rig.graph_rows(), c.width);
   const Pooling op{graphs, rig.replicas(), c.width, c.kind, input, output};
   const float* output_gradient = rig.given_gradient(output);
@@ -75,12 +76,19 @@ void pooling(Rig& rig, const PoolingCase& c) {
       const int graph = rig.batch().node_graph[node],
                 divisor = c.kind == Pool::mean ? rig.batch().size_of(graph) : 1;
       if (c.kind == Pool::first && node > 0 && rig.batch().node_graph[node - 1] == graph) continue;
-      for (int column = 0; column < c.width; ++column) output(graph, column) += input(node, column) / divisor;
+      for (int column = 0; column < c.width; ++column) {
+        Real& result = output(graph, column);
+        if (c.kind != Pool::max)
+          result += input(node, column) / divisor;
+        else if (node == rig.batch().node_offsets[graph] || input(node, column).value > result.value)
+          result = input(node, column);
+      }
     }
   };
   rig.run({.forward = [&] { rig.backend().pool(op); },
            .backward = [&] { rig.backend().pool_backward(op, output_gradient, input_gradient); },
-           .oracle = oracle});
+           .oracle = oracle,
+           .read_by_backward = c.kind == Pool::max ? &output : nullptr});
 }
 
 TEST_SUITE_BEGIN("kernels");
@@ -110,7 +118,7 @@ TEST_CASE("aggregation: hubs") {
 }
 
 TEST_CASE("pooling") {
-  for (const Pool kind : {Pool::sum, Pool::mean, Pool::first}) {
+  for (const Pool kind : {Pool::sum, Pool::mean, Pool::first, Pool::max}) {
     CAPTURE(static_cast<int>(kind));
     check(pooling, {kind, {edgeless(1)}, 1});
     check(pooling, {kind, assorted_graphs(), 3});

@@ -25,7 +25,8 @@ constexpr Parts kEverything{true, Activation::gelu, 0.25F, true, true};
 
 std::vector<Parts> every_epilogue() {
   std::vector<Parts> all;
-  for (const Activation activation : {Activation::none, Activation::relu, Activation::gelu}) {
+  for (const Activation activation :
+       {Activation::none, Activation::relu, Activation::gelu, Activation::mish}) {
     for (int bits = 0; bits < 16; ++bits) {
       all.push_back({(bits & 1) != 0, activation, bits & 2 ? 0.5F : 0, (bits & 4) != 0, (bits & 8) != 0});
     }
@@ -36,6 +37,8 @@ std::vector<Parts> every_epilogue() {
 Real activate(Activation activation, Real x) {
   if (activation == Activation::none) return x;
   if (activation == Activation::relu) return relu(x);
+  if (activation == Activation::mish)
+    return x * (1 - 2 / (1 + (1 + exp(x)) * (1 + exp(x))));  // tanh(log y) is 1 - 2 / (1 + y^2)
   return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
 }
 

@@ -1,4 +1,4 @@
-// The four losses with their gradients, and the two goals, each by its textbook formula.
+// The losses with their gradients, and the two goals, each by its textbook formula.
 #include <doctest/doctest.h>
 
 #include <numeric>
@@ -9,7 +9,8 @@
 namespace graft::test {
 namespace {
 
-constexpr LossKind kKinds[] = {LossKind::binary, LossKind::multiclass, LossKind::mse, LossKind::mae};
+constexpr LossKind kKinds[] = {LossKind::binary, LossKind::multiclass, LossKind::mse, LossKind::mae,
+                               LossKind::rmse};
 
 struct LossCase {
   LossKind kind;
@@ -29,6 +30,7 @@ double label_loss(LossKind kind, double label, std::span<const Real> outputs, st
       derivatives[0] = 1 / (1 + std::exp(-output)) - label;
       return label * std::log1p(std::exp(-output)) + (1 - label) * std::log1p(std::exp(output));
     case LossKind::mse:
+    case LossKind::rmse:
       derivatives[0] = 2 * error;
       return error * error;
     case LossKind::mae:
@@ -59,7 +61,10 @@ double mean_loss(const LossCase& c, Array& labels, Array& output, std::vector<Re
   }
   if (present == 0) return 0;
   for (Real& derivative : gradient) derivative = derivative / present;
-  return sum / present;
+  if (c.kind != LossKind::rmse) return sum / present;
+  const double root = std::sqrt(sum / present);
+  for (Real& derivative : gradient) derivative = derivative / (2 * root);
+  return root;
 }
 
 void loss(Rig& rig, const LossCase& c) {

@@ -31,6 +31,7 @@ PackedGraphs Rig::graphs(const std::vector<Graph>& graphs, int edge_columns, int
   const Batch& full = batches_[0];
   rows(full.nodes());
   rows(full.graphs());
+  rows(full.first_edge.back());
   device_graphs_.emplace(*backend_, full);
   return graphs_ = device_graphs_->view(node_rows().rows, graph_rows().rows, edge_columns, edge_table_rows);
 }

@@ -85,6 +85,7 @@ void Rig::set_up(const Operation& operation, bool reduced) {
     device_graphs_->upload(batch());
     extents_[0].count = batch().nodes();
     extents_[1].count = batch().graphs();
+    extents_[2].count = batch().first_edge.back();
   } else if (reduced && !counts_.empty()) {
     extents_[0].count -= extents_[0].count * 2 / 5;
   }

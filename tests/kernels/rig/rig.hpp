@@ -43,6 +43,7 @@ class Rig {
   const Batch& batch() const { return batches_[reduced_]; }
   const Extent& node_rows() const { return extents_[0]; }
   const Extent& graph_rows() const { return extents_[1]; }
+  const Extent& edge_rows() const { return extents_[2]; }
   void set_steps(StepState full, StepState reduced) { steps_ = {full, reduced}; }
   const StepState& step() const { return steps_[reduced_]; }
 

@@ -1,0 +1,31 @@
+// The published defaults of GROVER and CoMPT, and the options that only CoMPT has.
+#pragma once
+
+#include "cli/command.hpp"
+#include "engine/model_config.hpp"
+
+namespace graft::cli {
+
+struct RunSettings;
+
+struct BackboneSettings {
+  void declare(Command& command);
+  // From the model of --init. Throws InputError for an option that contradicts it.
+  void adopt(const ComptOptions& options);
+  // Once the defaults are in.
+  ComptOptions compt() const;
+
+  Backbone kind = Backbone::transformer;
+  int head_layers = -1;
+  std::string distance_kernel, norm;
+  double lr_factor = 0;
+};
+
+// Once the kind is known. Throws InputError for options that it has no use for.
+void apply_backbone_defaults(const Command& command, RunSettings& settings);
+// Those that depend on the task, before the Transformer's would be settled.
+void resolve_backbone(Task task, RunSettings& settings);
+// Throws InputError where the sizes do not suit it.
+ModelConfig backbone_model(const RunSettings& settings);
+
+}  // namespace graft::cli
