@@ -31,7 +31,7 @@ def pytorch(args: argparse.Namespace, model: str, folder: Path) -> Iterator[tupl
     graphs.write_text(graft_runs.output(exporter, args.threads))
     job = {"graphs": str(graphs), "model": model, "device": args.device}
     job |= {"batches": BATCHES, "batch_size": BATCH_SIZE}
-    options: list[object] = ["--model", model, "--epochs", 1, "--batch-size", BATCH_SIZE]
+    options: list[object] = ["--model", model, "--epochs", args.epochs, "--batch-size", BATCH_SIZE]
     deadline = time.monotonic() + LONGEST_RUN
     for mode in args.modes:
         with contextlib.closing(Peer("backbone_steps.py", job | {"mode": mode}, args.threads)) as peer:
@@ -54,7 +54,8 @@ def main() -> None:
     add("--modes", nargs="+", choices=MODES, default=MODES, help="default: both")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all")
     add("--rounds", type=int, default=5, help="turns that each side takes (%(default)s)")
-    add("--seconds", type=float, default=2, help="of the peer's turn, at least (%(default)s)")
+    add("--epochs", type=int, default=3, help="of graft's turn, with its start-up and validation (%(default)s)")
+    add("--seconds", type=float, default=5, help="of the peer's turn, at least (%(default)s)")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         try:

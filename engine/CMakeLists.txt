@@ -5,6 +5,7 @@ add_library(graft_engine STATIC
   safetensors.cpp sampled_graphs.cpp schedule.cpp sharpness.cpp trainer.cpp training_cost.cpp transformer.cpp
   backbones/compt.cpp backbones/compt_block.cpp backbones/compt_layers.cpp backbones/compt_readout.cpp
   backbones/grover.cpp backbones/grover_view.cpp backbones/message_network.cpp backbones/parts.cpp
+  backbones/token_merger.cpp
   optimizers/ascent_rule.cpp optimizers/backpropagation.cpp optimizers/jitter.cpp optimizers/optimizer.cpp
   optimizers/probe_rounds.cpp optimizers/weight_probes.cpp optimizers/weight_set.cpp
   layers/block.cpp layers/convolution.cpp layers/dense.cpp layers/head.cpp layers/input.cpp

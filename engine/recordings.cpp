@@ -27,11 +27,13 @@ void Recordings::replay(const void* owner, int variant, const std::function<void
 
 double Recordings::time(const std::function<void()>& work) {
   constexpr size_t kMostTimes = 5;
-  constexpr double kEnoughSeconds = 0.2;
+  constexpr double kEnoughSeconds = 0.2, kLongSeconds = 2;
   work_ = &work;
   const std::function<void()> recording = backend_.record([this] { perform(); });
   std::vector<double> times;
-  while (times.size() < kMostTimes && std::reduce(times.begin(), times.end()) < kEnoughSeconds)
+  // The first time includes touching the memory, so it stands alone only where it is long.
+  while (times.size() < kMostTimes &&
+         std::reduce(times.begin(), times.end()) < (times.size() < 2 ? kLongSeconds : kEnoughSeconds))
     times.push_back(backend_.time(recording));
   std::ranges::sort(times);
   return times[(times.size() - 1) / 2];

@@ -38,6 +38,10 @@ class Grover final : public Network {
     pooled_gradient_ = planner.gradient("pooled", graphs.node_matrix(width_));
   }
 
+  void reset(Backend& backend) const override {
+    for (const GroverView& view : views_) view.reset(backend);
+  }
+
   Input forward(const Pass& pass) override {
     const Pass graphs = over_graphs(pass);
     Output place = joined_.replicas();
@@ -56,20 +60,18 @@ class Grover final : public Network {
   }
 
   void backward(const Pass& pass, const float* given) const override {
-    pass.backend.defer_sums([&] {
-      for (int view = 0; view < kViews; ++view, given += outputs_) {
-        pass.backend.transfer({pass.batch.label_rows,
-                               1,
-                               outputs_,
-                               {{given}},
-                               kViews * outputs_,
-                               {last_gradient_.data()},
-                               outputs_});
-        heads_[view].last.backward(pass, last_gradient_.data(), {.input = hidden_gradient_.data()});
-        heads_[view].hidden.backward(pass, hidden_gradient_.data(), {.input = pooled_gradient_.data()});
-        if (!pass.jitter) views_[view].backward(pass, pooled_gradient_.data());
-      }
-    });
+    for (int view = 0; view < kViews; ++view, given += outputs_) {
+      pass.backend.transfer({pass.batch.label_rows,
+                             1,
+                             outputs_,
+                             {{given}},
+                             kViews * outputs_,
+                             {last_gradient_.data()},
+                             outputs_});
+      heads_[view].last.backward(pass, last_gradient_.data(), {.input = hidden_gradient_.data()});
+      heads_[view].hidden.backward(pass, hidden_gradient_.data(), {.input = pooled_gradient_.data()});
+      if (!pass.jitter) views_[view].backward(pass, pooled_gradient_.data());
+    }
   }
 
   void hold(const Pass& pass, int /*stage*/) override {
@@ -82,7 +84,7 @@ class Grover final : public Network {
   }
 
   Workload workload(const ModelConfig& config, const BatchLimits& batch) const override {
-    return {.nodes = kRowTokens * std::max(batch.nodes, batch.edge_rows(batch.nodes)),
+    return {.nodes = kRowTokens * std::max({batch.nodes, batch.edge_rows(batch.nodes), width_}),
             .width = std::max({kRowTokens * width_, config.size.ffn_width, kViews * outputs_,
                                kGroverAtomWidth + std::max(width_, kGroverBondFlags)})};
   }

@@ -31,13 +31,7 @@ GroverView::GroverView(Planner& atoms, bool of_bonds)
                                             .activation = Activation::relu,
                                             .norm = name_ + ".input_norm"})),
       tokens_(plan_tokens()),
-      inner_(grover_dense(token_rows_.planner(),
-                          {.name = name_ + ".inner", .inputs = width_, .outputs = width_, .bias = false})),
-      outer_(grover_dense(rows_.planner(), {.name = name_ + ".outer",
-                                            .inputs = kRowTokens * width_,
-                                            .outputs = width_,
-                                            .bias = false,
-                                            .norm = name_ + ".outer_norm"})),
+      merger_(rows_.planner(), name_),
       widening_(grover_dense(atoms, {.name = name_ + ".ffn1",
                                      .inputs = kGroverAtomWidth + width_,
                                      .outputs = atoms.config.size.ffn_width,
@@ -65,8 +59,7 @@ GroverView::GroverView(Planner& atoms, bool of_bonds)
                 atoms.gradient("joined", atoms.node_matrix(kGroverAtomWidth + width_)),
                 rows.gradient("rows", rows.node_matrix(width_)),
                 rows.gradient("first", rows.node_matrix(width_)),
-                tokens.gradient("tokens", tokens.node_matrix(width_)),
-                tokens.gradient("mixed tokens", tokens.node_matrix(width_))};
+                tokens.gradient("tokens", tokens.node_matrix(width_))};
 }
 
 std::vector<GroverView::Tokens> GroverView::plan_tokens() {
@@ -119,8 +112,9 @@ Input GroverView::attend(const Pass& atoms, const Pass& rows, Input first) {
                 mixed_.replicas(),
                 rows.saved(saved_shares_)};
   rows.backend.attend_within_rows(attention_);
-  outer_dropout_.forward(rows, outer_.forward(rows, inner_.forward(token_rows, attention_.output)));
-  return outer_.result();
+  const Output merged = merger_.forward(rows, attention_.output);
+  outer_dropout_.forward(rows, merged);
+  return merged;
 }
 
 Input GroverView::read_out(const Pass& atoms, Input attended) {
@@ -163,11 +157,10 @@ Input GroverView::forward(const Pass& atoms) {
 void GroverView::attend_backward(const Pass& pass) const {
   float *rows = gradients_.rows.data(), *first = gradients_.first.data(), *stacked = gradients_.tokens.data();
   outer_dropout_.backward(pass, rows);
-  outer_.backward(pass, rows, {.input = stacked});
-  inner_.backward(pass, stacked, {.input = gradients_.mixed.data()});
+  merger_.backward(pass, rows, stacked);
   pass.backend.attend_within_rows_backward(
-      attention_, {gradients_.mixed.data(), tokens_[0].gradient.data(), tokens_[1].gradient.data(),
-                   tokens_[2].gradient.data()});
+      attention_,
+      {stacked, tokens_[0].gradient.data(), tokens_[1].gradient.data(), tokens_[2].gradient.data()});
   pass.backend.zero(first, sizeof(float) * attention_.rows.capacity * width_);
   for (const Tokens& tokens : tokens_) {
     tokens.projection.backward(pass, tokens.gradient.data(), {.input = stacked});
@@ -181,17 +174,20 @@ void GroverView::attend_backward(const Pass& pass) const {
 
 void GroverView::backward(const Pass& pass, float* given) const {
   float *atoms = gradients_.atoms.data(), *joined = gradients_.joined.data();
-  pooled_dropout_.backward(pass, given);
-  pass.backend.pool_backward(pooling_, given, atoms);
-  atom_dropout_.backward(pass, atoms);
-  narrowing_.backward(pass, atoms, {.input = gradients_.hidden.data()});
-  widening_.backward(pass, gradients_.hidden.data(), {.input = joined});
-  pass.backend.transfer(
-      {pass.nodes(), 1, width_, {{joined + kGroverAtomWidth}}, kGroverAtomWidth + width_, {atoms}, width_});
-  pass.backend.pass_messages_backward(to_atoms_, {atoms, gradients_.rows.data()});
-  attend_backward(pass);
-  input_dropout_.backward(pass, gradients_.first.data());
-  input_.backward(pass, gradients_.first.data());
+  pass.backend.defer_sums([&] {
+    pooled_dropout_.backward(pass, given);
+    pass.backend.pool_backward(pooling_, given, atoms);
+    atom_dropout_.backward(pass, atoms);
+    narrowing_.backward(pass, atoms, {.input = gradients_.hidden.data()});
+    widening_.backward(pass, gradients_.hidden.data(), {.input = joined});
+    pass.backend.transfer(
+        {pass.nodes(), 1, width_, {{joined + kGroverAtomWidth}}, kGroverAtomWidth + width_, {atoms}, width_});
+    pass.backend.pass_messages_backward(to_atoms_, {atoms, gradients_.rows.data()});
+    attend_backward(pass);
+    input_dropout_.backward(pass, gradients_.first.data());
+    input_.backward(pass, gradients_.first.data());
+  });
+  merger_.backward_to_weights(pass);
 }
 
 }  // namespace graft

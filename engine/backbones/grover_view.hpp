@@ -3,6 +3,7 @@
 
 #include "engine/backbones/message_network.hpp"
 #include "engine/backbones/parts.hpp"
+#include "engine/backbones/token_merger.hpp"
 
 namespace graft {
 
@@ -15,6 +16,7 @@ class GroverView {
 
   const std::string& name() const { return name_; }
 
+  void reset(Backend& backend) const { merger_.reset(backend); }
   Input forward(const Pass& atoms);
   // Spoils `given`.
   void backward(const Pass& pass, float* given) const;
@@ -40,13 +42,14 @@ class GroverView {
   RowSpace rows_, token_rows_;
   Dense input_;
   std::vector<Tokens> tokens_;
-  Dense inner_, outer_, widening_, narrowing_;
+  TokenMerger merger_;
+  Dense widening_, narrowing_;
   LoneDropout input_dropout_, outer_dropout_, atom_dropout_, pooled_dropout_;
   DropoutSite attention_dropout_;
   Buffer<int32_t> counts_;
   Buffer<float> features_, mixed_, saved_shares_, sums_, joined_, pooled_;
   struct {
-    Buffer<float> atoms, hidden, joined, rows, first, tokens, mixed;
+    Buffer<float> atoms, hidden, joined, rows, first, tokens;
   } gradients_;
   RowAttention attention_;
   Messages to_atoms_;
