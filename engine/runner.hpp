@@ -38,7 +38,8 @@ class Runner {
   std::vector<float> gradient() const;
   // A factor of 1, unless gradients are backpropagated in fp16.
   LossScale loss_scale() const;
-  // With these, another runner of the same model and options takes the very steps that this one would.
+  // With these, another runner of the same model and options takes the very steps that this one would, from
+  // the start of an epoch.
   RunnerState state() const { return {weights(), optimizer().state(backend_), loss_scale()}; }
   void restore(const RunnerState& state);
 

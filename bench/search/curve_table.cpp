@@ -57,7 +57,7 @@ SearchProblem CurveTable::problem(int budget, uint64_t seed) const {
 std::vector<Outcome> TableEvaluator::advance(std::span<const Request> round) {
   std::vector<Outcome> outcomes;
   for (const auto& [trial, epochs] : round) {
-    const std::vector<double>& valid = table_.runs.at(trial.architecture)[seed_].valid;
+    const std::vector<double>& valid = table_.run(trial.architecture, seed_).valid;
     outcomes.push_back({{valid.begin(), valid.begin() + epochs}});
   }
   return outcomes;

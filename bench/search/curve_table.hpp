@@ -21,6 +21,9 @@ struct CurveTable {
   // Throws InputError unless every model has a run for each seed, and all are of one length.
   explicit CurveTable(const std::filesystem::path& path);
 
+  const TabulatedRun& run(const Architecture& architecture, int seed) const {
+    return runs.at(SearchSpace::paper().canonical(architecture))[seed];
+  }
   // Over the table's models.
   SearchProblem problem(int budget, uint64_t seed) const;
 

@@ -35,7 +35,7 @@ void print_replays(const CurveTable& table, int replays, Strategy strategy, int 
     fix_genes(fixed_genes(ablation), problem);
     TableEvaluator evaluator(table, replay % kTableSeeds);
     const SearchResult result = run_strategy(strategy, problem, evaluator);
-    const TabulatedRun& unseen = table.runs.at(result.winner)[(replay + 1) % kTableSeeds];
+    const TabulatedRun& unseen = table.run(result.winner, (replay + 1) % kTableSeeds);
     valid.push_back(table.sign * std::ranges::max(unseen.valid));
     test.push_back(table.sign * unseen.test);
     trials.push_back(static_cast<double>(result.trials.size()));

@@ -66,7 +66,7 @@ TEST_CASE("a runner goes on from another's state to the same bits") {
     CAPTURE(static_cast<int>(method));
     const OptimizerOptions options{.method = method, .queries = 1, .momentum = 0.5};
     const auto take = [&](Runner& runner, uint32_t step) {
-      runner.step(problem.all, {step, 0.02F, 1e-3F}, {step == 0, step / 3.0});
+      runner.step(problem.all, {step, 0.02F, 1e-3F}, {true, step / 3.0});
     };
     auto runner = problem.runner(*backend, options);
     take(*runner, 0);
