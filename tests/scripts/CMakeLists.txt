@@ -3,7 +3,7 @@ if(NOT GRAFT_HAS_RDKIT)
   return()
 endif()
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-foreach(name bundle optimizer_scripts ratios search_scripts)
+foreach(name bundle optimizer_scripts ratios results search_scripts)
   add_test(NAME scripts_${name} COMMAND Python3::Interpreter -B -m unittest test_${name}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(scripts_${name} PROPERTIES ENVIRONMENT
