@@ -54,7 +54,12 @@ def main() -> None:
     add("--modes", nargs="+", choices=MODES, default=MODES, help="default: both")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all")
     add("--rounds", type=int, default=5, help="turns that each side takes (%(default)s)")
-    add("--epochs", type=int, default=3, help="of graft's turn, with its start-up and validation (%(default)s)")
+    add(
+        "--epochs",
+        type=int,
+        default=3,
+        help="of graft's turn, with its start-up and validation (%(default)s)",
+    )
     add("--seconds", type=float, default=5, help="of the peer's turn, at least (%(default)s)")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

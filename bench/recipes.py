@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tomllib
 from pathlib import Path
 
@@ -18,7 +17,9 @@ class Recipes:
     def tables(self) -> dict[str, list[str]]:
         """The names of the cells, such as cora/gin, by their table's title."""
         return {
-            table["title"]: [f"{dataset}/{model}" for dataset in table["datasets"] for model in table["models"]]
+            table["title"]: [
+                f"{dataset}/{model}" for dataset in table["datasets"] for model in table["models"]
+            ]
             for table in self.document["table"]
         }
 
@@ -33,11 +34,13 @@ class Recipes:
         return options | self.document.get("cell", {}).get(cell, {})
 
 
-def locate(names: list[str], folder: Path) -> str:
+def locate(names: list[str], folder: Path, out: Path) -> str:
+    """Nothing below `out` counts, since its folders have the datasets' names."""
     for name in names:
         if name.startswith("builtin:"):
             return name
-        found = sorted({os.path.realpath(path) for path in folder.rglob(name)})
+        paths = {path.resolve() for path in folder.rglob(name)}
+        found = sorted(str(path) for path in paths if not path.is_relative_to(out.resolve()))
         if len(found) > 1:
             raise Failure(f"several files could be its data: {', '.join(found)}")
         if found:
@@ -45,9 +48,9 @@ def locate(names: list[str], folder: Path) -> str:
     raise Failure(f"{folder} has no {' or '.join(names)}; docs/datasets.md says where to get it")
 
 
-def config_of(options: dict, folder: Path) -> dict:
+def config_of(options: dict, folder: Path, out: Path) -> dict:
     config = {key: value for key, value in options.items() if key != "command"}
-    config["data"] = locate(options["data"], folder)
+    config["data"] = locate(options["data"], folder, out)
     if "split_file" in config:
         config["split_file"] = str(Path(config["data"]).with_name(config["split_file"]))
     return config

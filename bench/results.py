@@ -37,12 +37,17 @@ def run_cell(args: argparse.Namespace, cell: str, options: dict) -> bool:
     if result_of(folder, options):
         return True
     try:
-        config = config_of(options, args.data)
+        recipe = folder / "recipe.json"
+        # An unfinished run goes on only with the threads that it began with.
+        threads = (
+            json.loads(recipe.read_text())["threads"] if (folder / "run/resume").exists() else args.threads
+        )
+        config = config_of(options, args.data, args.out) | {"threads": threads}
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "options.json").unlink(missing_ok=True)
-        (folder / "recipe.json").write_text(json.dumps(config, indent=2) + "\n")
-        command = [args.graft.absolute(), options["command"], "--config", folder / "recipe.json"]
-        command += ["--device", args.device, "--threads", str(args.threads), "--out", folder / "run", "--overwrite"]
+        recipe.write_text(json.dumps(config, indent=2) + "\n")
+        command = [args.graft.absolute(), options["command"], "--config", recipe]
+        command += ["--device", args.device, "--out", folder / "run", "--overwrite"]
         print(f"{cell}: running; its progress is in {folder / 'log.txt'}", file=sys.stderr)
         with open(folder / "log.txt", "a") as log:
             status = subprocess.run(command, stdout=log, stderr=log).returncode
@@ -68,7 +73,9 @@ def row_of(cell: str, result: dict | None) -> str:
     if result:
         runs = result["runs"]
         epochs = statistics.mean(run["epochs"] for run in runs)
-        seconds = statistics.mean(run["train_seconds"] + run.get("search", {}).get("seconds", 0) for run in runs)
+        seconds = statistics.mean(
+            run["train_seconds"] + run.get("search", {}).get("seconds", 0) for run in runs
+        )
         cells = [result["metric"], spread(result, "test"), spread(result, "valid"), str(len(runs))]
         cells += [f"{epochs:.0f}", f"{seconds:.0f}", result["hardware"]]
     return f"| {' | '.join([*cell.split('/'), *cells])} |"
@@ -97,7 +104,7 @@ def main() -> None:
     args.threads = args.threads or max(1, len(os.sched_getaffinity(0)) // args.jobs)
     recipes = Recipes(args.recipes)
     known = [cell for cells in recipes.tables().values() for cell in cells]
-    chosen = {}
+    chosen: dict[str, dict] = {}
     for pattern in args.cells:
         if not (cells := fnmatch.filter(known, pattern.lower())):
             parser.error(f"no cell matches {pattern}; the cells are {', '.join(known)}")

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <nlohmann/json.hpp>
+
 #include "cli/run_settings.hpp"
 #include "engine/names.hpp"
 #include "kernels/message_ops.hpp"
@@ -27,6 +29,8 @@ constexpr struct ComptRow {
   double lr_factor;
 } kClassifying{4, {1, DistanceKernel::exp, Norm::layer}, 0.2},
     kRegressing{3, {1, DistanceKernel::softmax, Norm::scale}, 0.1};
+
+const ComptRow& row_of(Task task) { return task == Task::regression ? kRegressing : kClassifying; }
 
 void refuse_given(const Command& command, std::initializer_list<const char*> flags,
                   const std::string& reason) {
@@ -74,6 +78,7 @@ void apply_backbone_defaults(const Command& command, RunSettings& settings) {
   refuse_given(command, {"--arch", "--top-k", "--head-width"}, unused);
   if (kind == Backbone::compt) refuse_given(command, {"--ffn-width"}, unused);
   if (settings.feature_dropout > 0) refuse_given(command, {"--feature-dropout"}, unused);
+  if (settings.mask_hops != ModelConfig{}.mask_hops) refuse_given(command, {"--mask-hops"}, unused);
   if (settings.readout.empty()) settings.readout = name_of(Readout::mean);
   if (settings.readout != name_of(Readout::mean))
     throw InputError(name_of(kind) + " has a mean for its readout, and no other");
@@ -104,12 +109,25 @@ void resolve_backbone(Task task, RunSettings& settings) {
   const bool takes_published_rate = rate < 0 && settings.optimizer.options.rule() == Update::adamw;
   if (backbone.kind == Backbone::grover && takes_published_rate) rate = kGroverRate;
   if (backbone.kind != Backbone::compt) return;
-  const ComptRow& row = task == Task::regression ? kRegressing : kClassifying;
+  const ComptRow& row = row_of(task);
   if (settings.size.layers == 0) settings.size.layers = row.layers;
   fill_in(row.options, backbone);
   if (settings.loss.empty() && task == Task::regression) settings.loss = name_of(LossKind::rmse);
   if (backbone.lr_factor == 0 && takes_published_rate) backbone.lr_factor = row.lr_factor;
   settings.schedule.root_factor = backbone.lr_factor / std::sqrt(settings.size.width);
+}
+
+Json published_rate(Backbone kind, Task task) {
+  return kind == Backbone::grover ? Json{{"lr", kGroverRate}} : Json{{"lr_factor", row_of(task).lr_factor}};
+}
+
+Json compt_defaults(Task task) {
+  const ComptRow& row = row_of(task);
+  return {{"layers", row.layers},
+          {"distance_kernel", name_of(row.options.kernel)},
+          {"norm", name_of(row.options.norm)},
+          {"lr_factor", row.lr_factor},
+          {"loss", name_of(task == Task::regression ? LossKind::rmse : usual_loss(task))}};
 }
 
 ModelConfig backbone_model(const RunSettings& settings) {

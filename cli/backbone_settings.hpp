@@ -25,6 +25,9 @@ struct BackboneSettings {
 void apply_backbone_defaults(const Command& command, RunSettings& settings);
 // Those that depend on the task, before the Transformer's would be settled.
 void resolve_backbone(Task task, RunSettings& settings);
+// What that leaves in a config: the rate under AdamW's step, and all of CoMPT's that follows from the task.
+Json published_rate(Backbone kind, Task task);
+Json compt_defaults(Task task);
 // Throws InputError where the sizes do not suit it.
 ModelConfig backbone_model(const RunSettings& settings);
 

@@ -29,6 +29,16 @@ const struct {
                    {{"--depth", "--fanout"}, {"readout"}},
                    {{"--full-batch", "--readout"}, {"readout", "depth", "fanout"}}};
 
+Backbone backbone_of(const Json& name) {
+  return name.is_string() ? named_model(name.get<std::string>(), true).backbone : Backbone::transformer;
+}
+
+void drop_implied(const Json& implied, Json& values) {
+  for (const auto& [key, value] : implied.items()) {
+    if (values[key] == value) values.erase(key);
+  }
+}
+
 void drop_method_defaults(const Command& command, const RunSettings& settings, Json& values) {
   if (!command.given("--optimizer") && !command.given("--base-optimizer") && !command.given("--objective"))
     return;
@@ -51,22 +61,24 @@ void drop_method_defaults(const Command& command, const RunSettings& settings, J
   }
   if (old.method == Method::sgd) implied["base_optimizer"] = "sgd";
   if (command.given("--objective")) implied["metric"] = old.goal ? text("objective") : "roc_auc";
-  for (const auto& [key, value] : implied.items()) {
-    if (values[key] == value) values.erase(key);
+  if (const Backbone backbone = backbone_of(values["model"]); backbone != Backbone::transformer) {
+    implied.erase("dropout");
+    if (old.rule() == Update::adamw) {
+      implied.erase("lr");
+      if (!text("task").empty()) implied.update(published_rate(backbone, from_name<Task>(text("task"))));
+    }
   }
+  drop_implied(implied, values);
 }
 
 // A backbone shares no default of these with another model.
 void drop_backbone_defaults(const Command& command, Json& values) {
   if (!command.given("--model")) return;
-  const auto backbone_of = [](const Json& name) {
-    return name.is_string() ? named_model(name.get<std::string>(), true).backbone : Backbone::transformer;
-  };
   if (backbone_of(values["model"]) == backbone_of(command.values()["model"])) return;
   for (const SizeOption& option : size_options()) values.erase(option.key);
   for (const char* key :
-       {"arch", "readout", "top_k", "head_layers", "distance_kernel", "norm", "loss", "epochs", "patience",
-        "lr", "lr_factor", "warmup", "schedule", "dropout", "weight_decay"})
+       {"arch", "readout", "mask_hops", "top_k", "head_layers", "distance_kernel", "norm", "loss", "epochs",
+        "patience", "lr", "lr_factor", "warmup", "schedule", "dropout", "weight_decay"})
     values.erase(key);
 }
 
@@ -86,7 +98,11 @@ void drop_displaced(const Command& command, RunSettings& settings, Json& values)
     values.erase("arch");
   }
   const bool other_targets = command.given("--target") && values["target"] != Json(data.targets);
-  if ((other_targets || command.given("--task")) && values["task"].is_string()) {
+  const bool other_task = other_targets || command.given("--task");
+  if ((other_task || !settings.init.empty()) && backbone_of(values["model"]) == Backbone::compt &&
+      values["task"].is_string())
+    drop_implied(compt_defaults(from_name<Task>(values["task"].get<std::string>())), values);
+  if (other_task && values["task"].is_string()) {
     const Task task = from_name<Task>(values["task"].get<std::string>());
     drop_default("loss", default_loss(task));
     drop_default("readout", default_readout(task));
@@ -166,6 +182,7 @@ void set_model(Json& config, const ModelConfig& model) {
   config["arch"] = to_string(model.architecture);
   for (const SizeOption& option : size_options()) config[option.key] = model.size.*option.member;
   if (model.backbone == Backbone::transformer) return;
+  config["model"] = name_of(model.backbone);
   config["arch"] = config["head_width"] = nullptr;
   if (model.backbone == Backbone::compt) config["ffn_width"] = nullptr;
 }

@@ -39,8 +39,10 @@ void train(Command& command, TrainSettings& settings) {
   const NamedModel early = settings.chosen(true);
   settings.backbone.kind = early.backbone;
   apply_backbone_defaults(command, settings);
-  // This refuses bad sizes before the data is read; but some of CoMPT's wait for the task.
-  if (early.backbone != Backbone::compt) settings.sized(early.architecture, early.plain);
+  // This refuses bad sizes before the data is read; no task's defaults would mend them.
+  RunSettings assumed = static_cast<const RunSettings&>(settings);
+  resolve_backbone(Task::binary, assumed);
+  assumed.sized(early.architecture, early.plain);
   Experiment experiment(command, settings, start);
   const NamedModel chosen = settings.chosen(!experiment.dataset().graphs.schema().edge_vocab.empty());
   RunFolder& folder = experiment.folder();

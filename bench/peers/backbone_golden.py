@@ -144,7 +144,7 @@ def long_compt(model: Compt, graph: Graph) -> Tensor:
     def states(inputs: Tensor, direction: int) -> Tensor:
         s = [F.mish(z + model.readout.start.bias).amax(0)]
         for row in inputs:
-            given, kept = gates("input", row, direction), gates("hidden", s[-1], direction)
+            given, kept = gates("gates", row, direction), gates("hidden", s[-1], direction)
             r, w = (given + kept)[:2].sigmoid()
             s.append((1 - w) * (given[2] + r * kept[2]).tanh() + w * s[-1])
         return torch.stack(s[1:])

@@ -169,7 +169,7 @@ class Compt(nn.Module):
     def stored(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
         """Weights or gradients under the names of a graft checkpoint."""
         named = dict(tensors)
-        for ours, theirs in (("input", "ih"), ("hidden", "hh")):
+        for ours, theirs in (("gates", "ih"), ("hidden", "hh")):
             for kind in ("weight", "bias"):
                 both = [named.pop(f"readout.gru.{kind}_{theirs}_l0{suffix}") for suffix in ("", "_reverse")]
                 named[f"readout.gru.{ours}.{kind}"] = torch.cat(both)

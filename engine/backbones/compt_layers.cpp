@@ -60,7 +60,7 @@ BondKeys::BondKeys(Planner& bonds, const std::string& name, Parameter bond_weigh
       keys_(bonds.result("keys", bonds.node_matrix(width_))) {
   bonds.parameters.add(name + ".bias", {width_}, Start::linear(width_));
   bonds.parameters.mark_layerwise(weight_);
-  site_.emplace(bonds, width_, weight_);
+  site_.emplace(bonds, width_, weight_).include(bond_weight, int64_t{width_} * kComptBondFlags);
 }
 
 Input BondKeys::forward(const BondInputs& bonds) {

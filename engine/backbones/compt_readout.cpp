@@ -13,7 +13,7 @@ ComptReadout::ComptReadout(Planner& planner)
       opening_(planner, planner.limits.batch.nodes, width_,
                {"readout.start.bias", Start::linear(width_), Activation::mish}),
       gates_(compt_dense(planner, "gates",
-                         {.name = "readout.gru.input",
+                         {.name = "readout.gru.gates",
                           .inputs = width_,
                           .outputs = kDirections * kGates * width_,
                           .start = Start::glorot(width_, kGates * width_)})),

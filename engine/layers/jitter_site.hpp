@@ -1,6 +1,9 @@
 // A layer's result, as a place where probes of activations enter and a gradient is estimated.
 #pragma once
 
+#include <optional>
+#include <utility>
+
 #include "engine/layers/pass.hpp"
 
 namespace graft {
@@ -13,10 +16,15 @@ class JitterSite {
     if (planner.limits.layerwise) gradient_ = planner.single("estimate", planner.node_matrix(width));
   }
 
+  // For a layer that also reads `size` weights from before its own.
+  void include(Parameter shared, int64_t size) { shared_ = {shared.offset, shared.offset + size}; }
+
   // Follows the layer's forward. In a layerwise pass it returns the result's gradient, and otherwise null.
   const float* visit(const Pass& pass, Output result) const {
     const Jittering* jitter = pass.jitter;
-    if (!jitter || !jitter->trains(first_, end_)) return nullptr;
+    if (!jitter) return nullptr;
+    if (!jitter->trains(first_, end_) && !(shared_ && jitter->trains(shared_->first, shared_->second)))
+      return nullptr;
     const RandomSite random{pass.seed, site_, pass.state};
     if (!pass.gradients) {
       pass.backend.jitter(
@@ -32,6 +40,7 @@ class JitterSite {
   int width_;
   uint32_t site_;
   int64_t first_, end_;
+  std::optional<std::pair<int64_t, int64_t>> shared_;
   Buffer<float> gradient_;
 };
 

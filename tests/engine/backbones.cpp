@@ -90,7 +90,7 @@ TEST_CASE("jitter gives a backbone's head its gradient, and with many probes the
     options.probe_chunk = 64;
     const bool grover = problem.config.backbone == Backbone::grover;
     for (const char* part : {grover ? "bond.messages" : "atoms", grover ? "atom.value" : "key.weight",
-                             grover ? "inner" : "gru.input"}) {
+                             grover ? "inner" : "gru.gates", grover ? "bond.key" : "bonds.weight"}) {
       INFO(std::string(part));
       options.active = {part};
       CHECK(cosine(first_estimate(*cpu, problem, options), within(gradient, layout, part)) > 0.9);

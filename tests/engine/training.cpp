@@ -205,7 +205,7 @@ TEST_CASE("a damaged checkpoint is refused or read, and never crashes") {
   const auto with = [&](const std::string& before, const std::string& after) {
     return std::string(whole).replace(whole.find(before), before.size(), after);
   };
-  CHECK(mentions(refusal_of(with(R"(version\":1)", R"(version\":4)")), "upgrade graft"));
+  CHECK(mentions(refusal_of(with(R"(version\":1)", R"(version\":5)")), "upgrade graft"));
   CHECK(mentions(refusal_of(with(R"(\"width\":8)", R"(\"width\":4)")), "is [8], not [4]"));
   CHECK(mentions(refusal_of(with("F32", "F16")), "is F16, not F32"));
 

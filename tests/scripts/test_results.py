@@ -26,8 +26,23 @@ class Results(unittest.TestCase):
 
     def results(self, epochs, *cells):
         (self.folder / "recipes.toml").write_text(RECIPES.replace("EPOCHS", str(epochs)))
-        command = [sys.executable, "-B", recipes.RECIPES.with_name("results.py"), DATA, *cells, "--out", self.folder]
-        command += ["--recipes", self.folder / "recipes.toml", "--graft", os.environ["GRAFT"], "--device", "cpu"]
+        command = [
+            sys.executable,
+            "-B",
+            recipes.RECIPES.with_name("results.py"),
+            DATA,
+            *cells,
+            "--out",
+            self.folder,
+        ]
+        command += [
+            "--recipes",
+            self.folder / "recipes.toml",
+            "--graft",
+            os.environ["GRAFT"],
+            "--device",
+            "cpu",
+        ]
         done = subprocess.run(command, capture_output=True, text=True)
         lines = (self.folder / "results.md").read_text().splitlines()[4:]
         return done, [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
@@ -55,6 +70,15 @@ class Results(unittest.TestCase):
             options = kept.options(cell) | {"data": "absent.csv"}
             command = options.pop("command")
             (self.folder / "recipe.json").write_text(json.dumps(options))
-            arguments = [os.environ["GRAFT"], command, "--config", "recipe.json", "--out", "run", "--device", "cpu"]
+            arguments = [
+                os.environ["GRAFT"],
+                command,
+                "--config",
+                "recipe.json",
+                "--out",
+                "run",
+                "--device",
+                "cpu",
+            ]
             done = subprocess.run(arguments, capture_output=True, text=True, cwd=self.folder)
             self.assertIn("absent.csv: No such file", done.stderr, cell)
