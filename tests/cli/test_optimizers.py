@@ -80,7 +80,7 @@ class OptimizerTest(GraftTest):
     def test_sam_lowers_the_sharpness(self):
         options = [*CARBONS, "--lr", 0.01, "--repeat", 2]
         plain = self.train(*options, out="plain", epochs=30)
-        flat = self.train(*options, "--optimizer", "sam", "--radius", 0.2, epochs=30)
+        flat = self.train(*options, "--optimizer", "sam", "--radius", 0.02, epochs=30)
         self.assertLess(0, flat["sharpness"])
         self.assertLess(flat["sharpness"], 0.7 * plain["sharpness"])
         self.assertAlmostEqual(flat["sharpness"], sum(run["sharpness"] for run in flat["runs"]) / 2)
