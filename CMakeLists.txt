@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(graft VERSION 0.1.0 LANGUAGES C CXX)
+project(graft VERSION 0.1.0 DESCRIPTION "An engine for graph Transformers" LANGUAGES C CXX)
 
 option(GRAFT_CUDA "Build the CUDA backend where nvcc is found" ON)
 option(GRAFT_RDKIT "Read SMILES where RDKit is found" ON)
@@ -11,11 +11,15 @@ option(GRAFT_FUZZ "Instrument the build for libFuzzer, and add its targets" OFF)
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+# An embedding project that names no build type would otherwise time unoptimised kernels.
+add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ${PROJECT_IS_TOP_LEVEL})
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
+include(GNUInstallDirs)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
@@ -27,21 +31,27 @@ if(GRAFT_FUZZ)
   include(cmake/fuzz.cmake)
 endif()
 
-# What every target shares: includes spelled from the project's root, and the warnings.
+# What every target shares: includes spelled from the project's root, the warnings, and calls within
+# the library that are as direct as a program's.
 add_library(graft_options INTERFACE)
-target_include_directories(graft_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(graft_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(graft_options INTERFACE
-  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers>)
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fvisibility-inlines-hidden>)
 
 add_subdirectory(kernels/cpu)
 add_subdirectory(kernels/cuda)
 add_subdirectory(data)
 add_subdirectory(engine)
 add_subdirectory(nas)
+add_subdirectory(options)
+add_subdirectory(api)
 add_subdirectory(bench/suite)
 add_subdirectory(cli)
-add_subdirectory(bench/peers)
-add_subdirectory(bench/search)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(bench/peers)
+  add_subdirectory(bench/search)
+endif()
+include(cmake/install.cmake)
 
 if(GRAFT_FUZZ)
   add_subdirectory(tests/fuzz)

@@ -1,6 +1,7 @@
 # The front door. CMake does the building, and can be used by itself.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 600
 
 # These reach the demo and the bundle as they were typed.
@@ -9,13 +10,19 @@ override TARGET := $(value TARGET)
 override EDGES := $(value EDGES)
 export DATA TARGET EDGES
 
-.PHONY: graft demo bundle test lint fuzz clean configure
+.PHONY: graft demo install package bundle test lint sanitize fuzz clean configure
 
 graft: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target graft export_graphs search_replay
+	cmake --build $(BUILD) --parallel $(JOBS) --target graft graft_library export_graphs search_replay
 
 demo: graft
 	scripts/demo $(BUILD)/graft runs/demo
+
+install: graft
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+package: graft
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)
 
 bundle: graft
 	cmake --build $(BUILD) --parallel $(JOBS) --target bundled_tests
@@ -28,6 +35,10 @@ test: configure
 lint: configure
 	scripts/lint $(BUILD) $(JOBS)
 
+sanitize:
+	@scripts/install-packages
+	scripts/sanitize $(BUILD) $(JOBS)
+
 fuzz:
 	@scripts/install-packages && scripts/install-packages clang-22 libclang-rt-22-dev libomp-22-dev
 	cmake -S . -B $(BUILD)-fuzz -G Ninja -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_BUILD_TYPE=None \
@@ -36,7 +47,7 @@ fuzz:
 	python3 -B tests/fuzz/run.py $(BUILD)-fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-fuzz
+	rm -rf $(BUILD) $(BUILD)-fuzz $(BUILD)-address $(BUILD)-thread
 
 configure:
 	@scripts/install-packages

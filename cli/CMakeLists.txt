@@ -1,21 +1,18 @@
-find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # Apart from the CUDA backend, so that the tests can link it with an emulated one.
 add_library(graft_cli OBJECT
-  backbone_settings.cpp bench.cpp bench_report.cpp chart.cpp check.cpp command.cpp config_file.cpp console.cpp data_settings.cpp
-  device.cpp experiment.cpp fingerprint.cpp inspect.cpp main.cpp mpi.cpp optimizer_settings.cpp predict.cpp
-  processes.cpp profile.cpp protocol.cpp report.cpp report_charts.cpp resume_folder.cpp run_folder.cpp
-  run_outcome.cpp run_settings.cpp search.cpp search_settings.cpp search_summary.cpp split_file.cpp
-  split_settings.cpp starting_model.cpp summary.cpp train.cpp training.cpp training_state.cpp
+  bench.cpp bench_report.cpp chart.cpp check.cpp config_file.cpp console.cpp experiment.cpp fingerprint.cpp
+  inspect.cpp main.cpp mpi.cpp predict.cpp processes.cpp profile.cpp protocol.cpp report.cpp report_charts.cpp
+  resume_folder.cpp run_folder.cpp run_outcome.cpp run_settings.cpp search.cpp search_settings.cpp
+  search_summary.cpp split_file.cpp starting_model.cpp summary.cpp train.cpp training.cpp training_state.cpp
   trial_journal.cpp trial_runner.cpp workers.cpp)
 load_mpi_on_demand(graft_cli)
 target_compile_definitions(graft_cli PRIVATE GRAFT_VERSION="${PROJECT_VERSION}"
   GRAFT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_options(graft_cli PRIVATE -O1)  # nothing here is hot, and its libraries compile slowly
-target_link_libraries(graft_cli PUBLIC graft_bench graft_nas graft_engine graft_cpu fmt::fmt
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB)
+target_link_libraries(graft_cli PUBLIC graft_bench graft_settings fmt::fmt PRIVATE Threads::Threads ZLIB::ZLIB)
 precompile_headers(graft_cli <fmt/format.h> <nlohmann/json.hpp>)
 compile_together(graft_cli)
 

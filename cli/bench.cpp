@@ -8,13 +8,13 @@
 
 #include "cli/bench_report.hpp"
 #include "cli/console.hpp"
-#include "cli/device.hpp"
 #include "cli/json_text.hpp"
 #include "cli/subcommands.hpp"
 #include "data/cell_text.hpp"
 #include "data/molecule_rows.hpp"
 #include "data/tables/edge_list.hpp"
 #include "engine/names.hpp"
+#include "options/device_settings.hpp"
 
 namespace graft::cli {
 namespace {
@@ -120,7 +120,7 @@ void run(const Command& command, BenchSettings& settings) {
   if (command.given("--data") && settings.data.empty()) throw InputError("--data names no file");
   if (settings.json && settings.csv) throw InputError("give --json or --csv, not both");
   if (settings.with_edges && !settings.json) throw InputError("--with-edges needs --json");
-  const std::unique_ptr<Backend> backend = settings.device.open();
+  const std::unique_ptr<Backend> backend = settings.device.open(note);
   const bench::Sweep sweep = sweep_of(settings);
   note_idle_options(command, settings, sweep);
   const std::vector<bench::Case> cases = bench::cases_of(sweep);
@@ -167,13 +167,15 @@ void add_bench(Program& program) {
   command.flag("--with-edges", settings->with_edges, "Put each batch's edges in the JSON");
 
   command.heading("Batches (default: generated molecules)");
-  command.text("--data", settings->data, "A CSV of SMILES to draw from");
+  command.text("--data", settings->data, "A CSV of SMILES to draw from (default: none)");
   command.text("--smiles-column", settings->smiles_column, "Default: found by its name or its contents");
   command.number("--batch-size", settings->batch_sizes, {1, 1 << 20}, "Graphs in a batch");
-  command.number("--nodes", settings->nodes, {1, bench::kMostSampleItems}, "Generate graphs of these sizes");
+  command.number("--nodes", settings->nodes, {1, bench::kMostSampleItems},
+                 "Generate graphs of these sizes (default: as molecules)");
   command.number("--degree", settings->degrees, {1, 4096},
-                 "Generate one power-law graph of this mean degree, with --nodes or 20000");
-  command.texts("--edges", settings->edge_files, "One graph, as a file of node pairs; repeatable");
+                 "Generate one power-law graph of this mean degree, with --nodes or 20000 (default: none)");
+  command.texts("--edges", settings->edge_files,
+                "One graph, as a file of node pairs; repeatable (default: none)");
 
   command.heading("Shapes");
   const auto scales = gene_values(Gene::scale);

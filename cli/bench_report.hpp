@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/suite/suite.hpp"
-#include "cli/device.hpp"
+#include "options/device_settings.hpp"
 
 namespace graft::cli {
 

@@ -1,10 +1,11 @@
 // graft check: the CUDA backend against the CPU's, on this machine's card.
 #include <fmt/format.h>
 
-#include "cli/device.hpp"
+#include "cli/console.hpp"
 #include "cli/subcommands.hpp"
 #include "engine/backend_check.hpp"
 #include "engine/names.hpp"
+#include "options/device_settings.hpp"
 
 namespace graft::cli {
 namespace {
@@ -13,7 +14,7 @@ void check(bool quick) {
   DeviceSettings gpu_settings, cpu_settings;
   gpu_settings.kind = "cuda";
   cpu_settings.kind = "cpu";
-  const auto gpu = gpu_settings.open(), cpu = cpu_settings.open();
+  const auto gpu = gpu_settings.open(note), cpu = cpu_settings.open(note);
   const std::vector<CheckCase> cases = check_cases(quick);
   int failed = 0;
   fmt::print("Relative differences between {} and the CPU:\n", gpu->description());

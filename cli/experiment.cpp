@@ -10,6 +10,7 @@
 #include "cli/summary.hpp"
 #include "data/cell_text.hpp"
 #include "engine/names.hpp"
+#include "options/model_choice.hpp"
 
 namespace graft::cli {
 namespace {
@@ -40,17 +41,15 @@ Dataset read_and_report(RunSettings& settings) {
 }
 
 Metric resolve(RunSettings& settings, const Dataset& dataset, const Checkpoint* start) {
-  if (start) adopt_readout(*start, dataset, settings);
-  settings.resolve(dataset);
-  if (start) explain_start(*start, dataset, settings);
+  settings.make_paths_absolute();
+  resolve_from(start, dataset, settings, note);
   return from_name<Metric>(settings.metric);
 }
 
-RunSettings& sharing_cores(const Command& command, RunSettings& settings) {
+RunSettings& sharing_cores(const Command& command, const Processes* processes, RunSettings& settings) {
   DeviceSettings& device = settings.device;
   const bool threads_are_given = command.given("--threads");
-  if (const Processes* processes = command.processes())
-    device.share_machine(processes->local_index(), processes->local_count(), threads_are_given);
+  if (processes) device.share_machine(processes->local_index(), processes->local_count(), threads_are_given);
   if (!threads_are_given) device.threads = std::max(1, device.threads / device.workers);
   return settings;
 }
@@ -69,12 +68,14 @@ Json identity_of(const Command& command, const Dataset& dataset, const Checkpoin
 
 }  // namespace
 
-Experiment::Experiment(const Command& command, RunSettings& settings, const Checkpoint* start)
+Experiment::Experiment(const Command& command, RunSettings& settings, Processes* processes,
+                       const Checkpoint* start)
     : command_(command),
+      processes_(processes),
       start_(start),
-      settings_(sharing_cores(command, settings)),
-      folder_(settings, is_own(processes(), 0), command.name() == "search"),
-      backend_(settings.device.open()),
+      settings_(sharing_cores(command, processes, settings)),
+      folder_(settings, is_own(processes, 0), command.name() == "search"),
+      backend_(settings.device.open(note)),
       dataset_(read_and_report(settings)),
       metric_(resolve(settings, dataset_, start)) {
   folder_.spare(dataset_.files);
@@ -105,11 +106,10 @@ const Split& Experiment::split(int64_t seed) {
 }
 
 void Experiment::add_encodings_for(const TrainingJob& job) {
-  // This refuses a graph that is too large before it is encoded.
-  naming_file(settings_.data.path,
-              [&] { return batch_limits(job.model, dataset_.graphs, {job.schedule.batch_size, true}); });
-  add_encodings(dataset_.graphs, dataset_.level, job.model.architecture, settings_.device.encoding_options(),
-                encodings_);
+  naming_file(settings_.data.path, [&] {
+    add_encodings(job.model, dataset_.graphs, dataset_.level, job.schedule.batch_size,
+                  settings_.device.encoding_options(note), encodings_);
+  });
 }
 
 std::optional<KeptRun> Experiment::train_and_keep(const TrainingJob& job, const Split& split, Json config) {

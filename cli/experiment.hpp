@@ -16,13 +16,14 @@ class Experiment {
  public:
   // Leaves the settings resolved. Of several processes, only the first writes files and results. `start` is
   // the checkpoint of --init.
-  Experiment(const Command& command, RunSettings& settings, const Checkpoint* start = nullptr);
+  Experiment(const Command& command, RunSettings& settings, Processes* processes,
+             const Checkpoint* start = nullptr);
   // Once the command has settled its own options: opens the folder, and gives the seeds that are left.
   std::vector<int64_t> begin();
 
   RunFolder& folder() { return folder_; }
   Backend& backend() { return *backend_; }
-  Processes* processes() const { return command_.processes(); }
+  Processes* processes() const { return processes_; }
   const Dataset& dataset() const { return dataset_; }
   Metric metric() const { return metric_; }
 
@@ -39,6 +40,7 @@ class Experiment {
  private:
   Stopwatch watch_;
   const Command& command_;
+  Processes* processes_;
   const Checkpoint* start_;
   const RunSettings& settings_;
   RunFolder folder_;  // this and the device can refuse before the data is read

@@ -4,12 +4,12 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "cli/data_settings.hpp"
-#include "cli/device.hpp"
 #include "cli/json_text.hpp"
 #include "cli/subcommands.hpp"
 #include "data/encodings/components.hpp"
 #include "engine/names.hpp"
+#include "options/data_settings.hpp"
+#include "options/device_settings.hpp"
 
 namespace graft::cli {
 namespace {

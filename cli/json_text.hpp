@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "cli/command.hpp"
+#include "options/command.hpp"
 
 namespace graft::cli {
 

@@ -1,9 +1,8 @@
 // Exits with 0 on success, 2 for wrong usage or input, and 1 otherwise.
 #include <fmt/format.h>
 
-#include <cstdio>
-
 #include <csignal>
+#include <cstdio>
 
 #include "cli/console.hpp"
 #include "cli/mpi.hpp"
@@ -32,11 +31,14 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // a write past the limit on file size then fails with a message
   using namespace graft::cli;
   try {
-    Program program("Search, train and run graph Transformers, on a CPU or a GPU.", version);
-    for (const auto add : {add_search, add_train, add_predict, add_inspect, add_bench, add_check})
-      add(program);
+    const auto run = [&](Processes* processes) {
+      graft::Program program("Search, train and run graph Transformers, on a CPU or a GPU.",
+                             "graft search assay.csv --target activity --out runs/assay", version);
+      for (const auto add : {add_search, add_train}) add(program, processes);
+      for (const auto add : {add_predict, add_inspect, add_bench, add_check}) add(program);
+      fmt::print("{}", program.run(argc, argv));
+    };
     // Before the options are read, or a process that refused its own would leave the others waiting.
-    const auto run = [&](Processes* processes) { program.run(argc, argv, processes); };
     const std::string_view name = argc > 1 ? argv[1] : "";
     name == "train" || name == "search" ? run_together(run) : run(nullptr);
     std::fflush(stdout);

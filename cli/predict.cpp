@@ -2,14 +2,14 @@
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
-#include "cli/data_settings.hpp"
-#include "cli/device.hpp"
 #include "cli/subcommands.hpp"
 #include "data/input_error.hpp"
 #include "data/molecules.hpp"
 #include "data/prediction_table.hpp"
 #include "data/read_dataset.hpp"
 #include "engine/inference.hpp"
+#include "options/data_settings.hpp"
+#include "options/device_settings.hpp"
 
 namespace graft::cli {
 namespace {
@@ -19,7 +19,8 @@ namespace fs = std::filesystem;
 struct PredictSettings {
   std::string model, out;
   DataSettings data;
-  int batch_size = 64;
+  int batch_size = kPredictionBatchSize;
+  bool embeddings = false;
   DeviceSettings device;
 };
 
@@ -37,7 +38,8 @@ PredictionReport predict_molecules(const PredictionRequest& request, const Check
   double shown_at = 0;
   return write_predictions(request, [&](const GraphSet& graphs) {
     std::vector<double> values =
-        TrainedModel(backend, checkpoint, graphs, settings.batch_size, {request.threads}).predict_all();
+        TrainedModel(backend, checkpoint, graphs, settings.batch_size, {request.threads}, settings.embeddings)
+            .predict_all();
     molecules += graphs.size();
     if (watch.seconds() - shown_at >= kSecondsPerLogLine) {
       shown_at = watch.seconds();
@@ -48,25 +50,16 @@ PredictionReport predict_molecules(const PredictionRequest& request, const Check
   });
 }
 
-// Without labels, a file need not say whether its graphs or its nodes are to be scored. The model does.
-void set_level(Level level, Dataset& dataset) {
-  if ((dataset.level == Level::node) != (level == Level::node)) {
-    dataset.ids = {};
-    dataset.input_rows = nullptr;
-  }
-  dataset.level = level;
-}
-
 PredictionReport predict_graphs(const PredictionRequest& request, const Checkpoint& checkpoint,
                                 Backend& backend, const PredictSettings& settings, ReadOptions options) {
   options.trained = {checkpoint.config.schema, checkpoint.features};
   Dataset dataset = read_dataset(request.input, options);
   report(settings.data.path, dataset.notes);
   check_prediction_path(request.output, dataset);
-  set_level(checkpoint.level, dataset);
+  dataset.set_level(checkpoint.level);
   const auto model = naming_file(request.input, [&] {
     return std::make_unique<TrainedModel>(backend, checkpoint, dataset.graphs, settings.batch_size,
-                                          settings.device.encoding_options());
+                                          settings.device.encoding_options(note), settings.embeddings);
   });
   Progress progress("predict", dataset.examples(), dataset.level == Level::node ? "nodes" : "graphs");
   return write_predictions(request, dataset, [&](std::span<const int> examples) {
@@ -86,7 +79,7 @@ void run_predict(PredictSettings& settings) {
     if (checkpoint.labels.task == Task::binary && classes.at(1) != "1")
       note(fmt::format("pred_{} is the probability of \"{}\"", name, classes[1]));
   }
-  const auto backend = settings.device.open();
+  const auto backend = settings.device.open(note);
   const std::string& data = settings.data.path;
   settings.data.molecule_features = features_of(checkpoint.config.backbone);
   ReadOptions options = settings.data.options(settings.device.threads);
@@ -98,7 +91,8 @@ void run_predict(PredictSettings& settings) {
                                   checkpoint.labels.task,
                                   checkpoint.labels.targets,
                                   options.threads,
-                                  options.molecule_features};
+                                  options.molecule_features,
+                                  settings.embeddings ? checkpoint.config.embedding_width() : 0};
   const PredictionReport written = options.format == Format::smiles
                                        ? predict_molecules(request, checkpoint, *backend, settings)
                                        : predict_graphs(request, checkpoint, *backend, settings, options);
@@ -115,9 +109,12 @@ void add_predict(Program& program) {
   Command& command = program.add("predict", "Predict with a trained model");
   const auto settings = std::make_shared<PredictSettings>();
   command.text("MODEL", settings->model, "A run's folder, or its model.safetensors");
+  settings->data.declare_path(command);
   settings->data.declare_graphs(command);
   command.text("--out", settings->out, "The CSV to write, or - for standard output");
   for (const char* name : {"MODEL", "DATA", "--out"}) command.require(name);
+  command.flag("--embeddings", settings->embeddings,
+               "Add the vector that the model's head reads, a column for each value");
   command.number("--batch-size", settings->batch_size, {1, 1 << 20}, "Graphs or neighbourhoods in a pass");
   settings->device.declare(command);
   settings->device.declare_cache(command);

@@ -2,17 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace graft::cli {
-
-std::vector<OperationTime> with_sampling(std::vector<OperationTime> times, double seconds) {
-  if (seconds == 0) return times;
-  times.push_back({"sample", std::ranges::find(times, "gather", &OperationTime::operation)->calls, seconds});
-  std::ranges::stable_sort(times, std::greater(), &OperationTime::seconds);
-  return times;
-}
 
 Json profile_json(const std::vector<OperationTime>& times) {
   Json rows = Json::array();

@@ -1,13 +1,11 @@
 // What `train --profile` reports.
 #pragma once
 
-#include "cli/command.hpp"
 #include "engine/profiled_backend.hpp"
+#include "options/command.hpp"
 
 namespace graft::cli {
 
-// Adds the host's sampling, which precedes each gather, if there was any.
-std::vector<OperationTime> with_sampling(std::vector<OperationTime> times, double seconds);
 Json profile_json(const std::vector<OperationTime>& times);
 void print_profile(const std::vector<OperationTime>& times);
 

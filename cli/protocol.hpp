@@ -1,7 +1,7 @@
 // --protocol: the EGTAS paper's settings, as values for the options that the user left out.
 #pragma once
 
-#include "cli/command.hpp"
+#include "options/command.hpp"
 
 namespace graft::cli {
 

@@ -72,7 +72,7 @@ void search_seed(const Command& command, const SearchSettings& settings, Experim
   KeptRun run = train_winner(experiment, settings.final_job(result.winner, seed), split,
                              settings.final_config(command, seed));
   run.entry["search"] = summary;
-  if (is_own(command.processes(), 0)) {
+  if (is_own(experiment.processes(), 0)) {
     experiment.folder().write_report(
         seed, report_page(
                   {settings, experiment.metric(), experiment.backend().description(), run, trials.lines()}));
@@ -80,10 +80,10 @@ void search_seed(const Command& command, const SearchSettings& settings, Experim
   experiment.folder().finish_seed(std::move(run.entry));
 }
 
-void search(Command& command, SearchSettings& settings) {
+void search(Command& command, SearchSettings& settings, Processes* processes) {
   settings.complete_search(command);
   SpaceRequest request = parse_space(settings.space);
-  Experiment experiment(command, settings);
+  Experiment experiment(command, settings, processes);
   if (settings.device.kind == "cpu" && !request.names_scale) {
     request.space = request.space.without(Gene::scale, static_cast<int>(Scale::large));
     note("on a CPU the search leaves out scale=large; --space scale=mini/small/middle/large puts it back");
@@ -92,15 +92,8 @@ void search(Command& command, SearchSettings& settings) {
   const std::vector<Architecture> models = allowed_models(settings, request.space, experiment.dataset());
   Workers workers(experiment.backend(), settings.device);
   for (const int64_t seed : experiment.begin()) {
-    SearchProblem problem{request.space,
-                          models,
-                          settings.samples,
-                          settings.budget,
-                          0,
-                          static_cast<uint64_t>(seed),
-                          settings.round_size,
-                          settings.seconds_per_seed() > 0};
-    fix_genes(fixed_genes(request.ablation), problem);
+    SearchProblem problem = settings.problem(request, models, seed);
+    problem.timed = settings.seconds_per_seed() > 0;
     if (request.ablation != Ablation::none)
       note(fmt::format("seed {}: the space is {}", seed, to_string(problem.space)));
     search_seed(command, settings, experiment, workers, std::move(problem));
@@ -110,12 +103,12 @@ void search(Command& command, SearchSettings& settings) {
 
 }  // namespace
 
-void add_search(Program& program) {
+void add_search(Program& program, Processes* processes) {
   Command& command = program.add("search", "Search for an architecture, and train the winner");
   const auto settings = std::make_shared<SearchSettings>();
   settings->declare_search(command);
   command.example("graft search assay.csv --target activity --out runs/assay");
-  command.on_run([&command, settings] { search(command, *settings); });
+  command.on_run([&command, settings, processes] { search(command, *settings, processes); });
 }
 
 }  // namespace graft::cli

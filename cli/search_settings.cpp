@@ -12,7 +12,7 @@
 namespace graft::cli {
 namespace {
 
-constexpr int kDefaultTrialEpochs = 8, kDefaultBudget = 30;
+constexpr int kDefaultTrialEpochs = 8;
 constexpr const char* kSearchKeys[]{"strategy",     "space",       "protocol",    "time_budget", "samples",
                                     "budget",       "max_params",  "max_latency", "workers",     "round_size",
                                     "final_epochs", "final_steps", "final_warmup"};
@@ -30,34 +30,22 @@ double parse_seconds(const std::string& text) {
 }  // namespace
 
 void SearchSettings::declare_search(Command& command) {
-  strategy = name_of(Strategy::adaptive);
   schedule.epochs = kDefaultTrialEpochs;
-  declare(command);
+  declare_run(command);
   command.heading("Search");
-  command.choice(
-      "--strategy", strategy, names_of(Strategy{}),
-      "adaptive learns round by round and stops the weak early; egtas is the paper's; random is the control");
-  command.text("--space", space,
-               "The values that genes may take, as in scale=mini,gnn=gcn/gin; also macro, micro, extended");
+  declare_strategy(command);
   command.choice("--protocol", protocol, protocol_names(),
-                 "The paper's settings; paper chooses them by DATA's name");
-  command.number(
-      "--budget", budget, {1, kMaxTrials},
-      fmt::format("The cost to spend, in whole trainings of a candidate (default: {}, or --samples)",
-                  kDefaultBudget));
-  command.number("--samples", samples, {1, kMaxTrials},
-                 "The most architectures to try (default: as the budget allows)");
+                 "The paper's settings; paper chooses them by DATA's name (default: none)");
   command.text("--time-budget", time_budget,
-               "Stop searching after 90s, 20m or 2h; the winner's training comes on top");
-  command.number("--max-params", max_params, {1, 1e15}, "The most parameters that a candidate may have");
+               "Stop searching after 90s, 20m or 2h; the winner's training comes on top (default: no limit)");
+  command.number("--max-params", max_params, {1, 1e15},
+                 "The most parameters that a candidate may have (default: no limit)");
   command.number("--max-latency", max_latency, {1e-6, 1e9},
-                 "The most milliseconds for its forward pass on a batch");
+                 "The most milliseconds for its forward pass on a batch (default: no limit)");
   command.number("--workers", device.workers, {1, 256}, "Candidates that train at once, each with --threads");
-  command.number("--round-size", round_size, {1, kMaxTrials},
-                 "adaptive: the new candidates in a round, at first; raise it for many workers");
   command.number("--epochs", schedule.epochs, kEpochBounds, "Of a candidate's whole training");
   command.number("--final-epochs", final_epochs, kEpochBounds, "For the winner");
-  command.number("--final-steps", final_steps, {1, 4e9}, "In place of --final-epochs");
+  command.number("--final-steps", final_steps, {1, 4e9}, "In place of --final-epochs (default: none)");
   command.number("--final-warmup", final_warmup, {0, 1}, "The winner's --warmup (default: the same)");
 }
 
@@ -67,11 +55,10 @@ void SearchSettings::complete_search(Command& command) {
   if (!protocol.empty() && !config.empty())
     throw InputError("a config already has every option that --protocol would set; give one of the two");
   if (!protocol.empty()) apply_protocol(command, protocol, data.path);
-  complete(command, "search");
+  complete_run(command, "search");
   if (full_batch && !command.given("--final-epochs")) final_epochs *= kFullBatchEpochFactor;
   if (command.given("--time-budget")) budget_seconds_ = parse_seconds(time_budget);
-  if (budget == 0) budget = samples > 0 ? samples : time_budget.empty() ? kDefaultBudget : kMaxTrials;
-  if (samples == 0) samples = kMaxTrials;
+  complete_strategy(!time_budget.empty());
 }
 
 Schedule SearchSettings::final_schedule() const {

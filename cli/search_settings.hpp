@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cli/run_settings.hpp"
-#include "nas/strategy.hpp"
+#include "options/strategy_settings.hpp"
 
 namespace graft::cli {
 
-struct SearchSettings : RunSettings {
+struct SearchSettings : RunSettings, StrategySettings {
   void declare_search(Command& command);
   // Applies --protocol or --config, and checks what needs no data.
   void complete_search(Command& command);
@@ -17,13 +17,11 @@ struct SearchSettings : RunSettings {
   // What `graft train` needs to repeat the final run, with the search's own options beside it.
   Json final_config(const Command& command, int64_t run_seed) const;
 
-  std::string strategy, space, protocol, time_budget;
+  std::string protocol, time_budget;
   // 0 is not set.
-  int samples = 0, budget = 0;
   int64_t max_params = 0;
   double max_latency = 0;  // in milliseconds
 
-  int round_size = kFirstRoundSize;
   int final_epochs = kDefaultEpochs;
   int64_t final_steps = 0;
   double final_warmup = -1;  // as --warmup

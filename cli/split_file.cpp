@@ -13,7 +13,7 @@ std::string split_text(const Dataset& dataset, const Split& split) {
   for (const int example : split.train) parts[example] = "train";
   for (const int example : split.valid) parts[example] = "valid";
   for (const int example : split.test) parts[example] = "test";
-  const bool molecules = !dataset.smiles.empty() && !dataset.lines.empty();
+  const bool molecules = dataset.is_of_smiles();
   std::string text = molecules                      ? "line,part,smiles\n"
                      : dataset.level == Level::node ? "node,part\n"
                                                     : "graph,part\n";

@@ -1,12 +1,16 @@
 // Each adds one subcommand, from the file of its name.
 #pragma once
 
-#include "cli/command.hpp"
+#include "options/command.hpp"
 
 namespace graft::cli {
 
-void add_train(Program& program);
-void add_search(Program& program);
+class Processes;
+
+// `processes` are those that run the command together, or null for one alone.
+void add_train(Program& program, Processes* processes);
+void add_search(Program& program, Processes* processes);
+
 void add_predict(Program& program);
 void add_inspect(Program& program);
 void add_bench(Program& program);

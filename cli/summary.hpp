@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cli/command.hpp"
+#include "options/command.hpp"
 
 namespace graft::cli {
 

@@ -55,7 +55,7 @@ void announce(const TrainingSite& site, const TrainingOrder& order, const Traini
   const OptimizerOptions& optimizer = job.step.optimizer;
   const Metric metric = job.metric.value();
   if (job.start) {
-    log.starting_score = trainer.score_start().metrics.at(metric).value;
+    log.starting_score = trainer.score(site.split.valid, false).metrics.at(metric).value;
     note(
         fmt::format("{}: starts at valid {} {}", order.label, to_string(metric), figure(log.starting_score)));
   }

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "cli/device.hpp"
+#include "options/device_settings.hpp"
 
 namespace graft::cli {
 

@@ -95,6 +95,15 @@ struct Dataset {
   bool is_labelled(int example) const {
     return std::ranges::any_of(labels_of(example), [](double label) { return !std::isnan(label); });
   }
+  // Without labels, a file need not say whether its graphs or its nodes are to be scored. The model does.
+  void set_level(Level scored) {
+    if ((level == Level::node) != (scored == Level::node)) {
+      ids = {};
+      input_rows = nullptr;
+    }
+    level = scored;
+  }
+  bool is_of_smiles() const { return !smiles.empty() && !lines.empty(); }  // and so known by its lines
   std::string id_of(int example) const {
     return ids.size() > 0 ? std::string(ids[example]) : std::to_string(int64_t{first_id} + example);
   }

@@ -12,6 +12,8 @@ namespace graft {
 struct Category {
   std::string name;
   std::vector<std::string> values;
+
+  bool operator==(const Category&) const = default;
 };
 
 // The feature is (value - mean) / scale.
@@ -19,6 +21,8 @@ struct RealColumn {
   std::string name;
   double mean = 0;
   double scale = 1;
+
+  bool operator==(const RealColumn&) const = default;
 };
 
 // Molecules have OGB's fixed tables, and leave all of this empty.
@@ -27,6 +31,8 @@ struct FeatureSpace {
   std::vector<RealColumn> real_columns;  // of a node table; other formats' are unnamed and used as they are
   bool directed = false;                 // otherwise an edge was given its reverse
   std::string id_column;                 // of a node table
+
+  bool operator==(const FeatureSpace&) const = default;
 };
 
 // What a model was trained on.

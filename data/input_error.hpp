@@ -1,15 +1,10 @@
 #pragma once
 
-#include <stdexcept>
 #include <string>
 
-namespace graft {
+#include "graft/error.hpp"
 
-// A fault in the user's files or options. The message names it and, where it can, the way out.
-class InputError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+namespace graft {
 
 // Returns work(), with the file's name put before the message of any InputError from it.
 template <class Work>

@@ -54,10 +54,7 @@ std::vector<Cells> read_rows(MoleculeRows& rows, const std::vector<int>& positio
       } else if (!molecule.problem.empty()) {
         dataset.skipped.push_back({row.line, std::move(molecule.problem)});
       } else {
-        dataset.graphs.add(molecule.graph);
-        dataset.lines.push_back(row.line);
-        dataset.smiles.push_back(std::move(molecule.smiles));
-        dataset.written_smiles.push_back(row.cells[rows.layout().smiles_column]);
+        add_molecule(std::move(molecule), row.line, row.cells[rows.layout().smiles_column], dataset);
         for (size_t kept = 0; kept < positions.size(); ++kept) cells[kept].add(row.cells[positions[kept]]);
       }
     }
@@ -125,6 +122,13 @@ Dataset read_table(const std::filesystem::path& path, const ReadOptions& options
 }
 
 }  // namespace
+
+void add_molecule(Molecule molecule, int64_t line, const std::string& written, Dataset& dataset) {
+  dataset.graphs.add(molecule.graph);
+  dataset.lines.push_back(line);
+  dataset.smiles.push_back(std::move(molecule.smiles));
+  dataset.written_smiles.push_back(written);
+}
 
 Dataset read_molecules(const std::filesystem::path& path, const ReadOptions& options) {
   return naming_file(path, [&] { return read_table(path, options); });

@@ -17,17 +17,6 @@ namespace {
 
 constexpr size_t kProblemsKept = 100;
 
-std::vector<std::string> added_columns(Task task, const std::vector<Target>& targets) {
-  std::vector<std::string> names;
-  for (const Target& target : targets) {
-    names.push_back("pred_" + target.name);
-    if (task != Task::multiclass) continue;
-    for (const std::string& name : target.classes) names.push_back("prob_" + name);
-  }
-  names.emplace_back("error");
-  return names;
-}
-
 // Scripts find the added columns by name, so it is the input's that give way.
 std::vector<std::string> output_header(std::vector<std::string> header, const std::vector<std::string>& added,
                                        std::vector<std::string>& notes) {
@@ -77,23 +66,44 @@ void check_prediction_path(const std::filesystem::path& output, const Dataset& d
                      ": the predictions would replace a file in the data's folder; choose another --out");
 }
 
-PredictionFile::PredictionFile(const std::filesystem::path& path, std::vector<std::string> header, Task task,
-                               std::vector<Target> targets)
-    : file_(path), task_(task), targets_(std::move(targets)) {
-  header = output_header(std::move(header), added_columns(task_, targets_), report_.notes);
-  columns_ = header.size();
-  file_.write(csv_line(header));
+std::vector<std::string> predicted_columns(Task task, const std::vector<Target>& targets) {
+  std::vector<std::string> names;
+  for (const Target& target : targets) {
+    if (task != Task::multiclass) {
+      names.push_back("pred_" + target.name);
+      continue;
+    }
+    for (const std::string& name : target.classes) names.push_back("prob_" + name);
+  }
+  return names;
 }
 
-size_t PredictionFile::values_per_row() const {
-  return task_ == Task::multiclass ? targets_.at(0).classes.size() : targets_.size();
+std::vector<std::string> embedding_columns(int width) {
+  std::vector<std::string> names(width);
+  for (int column = 0; column < width; ++column) names[column] = fmt::format("embedding_{}", column);
+  return names;
+}
+
+PredictionFile::PredictionFile(const std::filesystem::path& path, std::vector<std::string> header, Task task,
+                               std::vector<Target> targets, int embedding_width)
+    : file_(path), task_(task), targets_(std::move(targets)) {
+  std::vector<std::string> added = predicted_columns(task_, targets_);
+  std::ranges::move(embedding_columns(embedding_width), std::back_inserter(added));
+  values_per_row_ = added.size();
+  if (task_ == Task::multiclass) added.insert(added.begin(), "pred_" + targets_.at(0).name);
+  added.emplace_back("error");
+  header = output_header(std::move(header), added, report_.notes);
+  columns_ = header.size();
+  file_.write(csv_line(header));
 }
 
 void PredictionFile::write(int64_t line, std::vector<std::string> cells, std::span<const double> values) {
   if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); }))
     return write_problem(line, std::move(cells), "the model's output is not a finite number");
-  if (task_ == Task::multiclass)
-    cells.push_back(targets_[0].classes[std::ranges::max_element(values) - values.begin()]);
+  if (task_ == Task::multiclass) {
+    const std::vector<std::string>& classes = targets_[0].classes;
+    cells.push_back(classes[std::ranges::max_element(values.first(classes.size())) - values.begin()]);
+  }
   for (const double value : values) cells.push_back(fmt::format("{:.9g}", value));  // enough for any float
   cells.emplace_back();
   file_.write(csv_line(cells));

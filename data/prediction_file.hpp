@@ -23,14 +23,18 @@ void check_prediction_path(const std::filesystem::path& output,
 // Also where it is another file in the dataset's folder, such as its labels, and no earlier prediction.
 void check_prediction_path(const std::filesystem::path& output, const Dataset& dataset);
 
+// A probability or value for each target, or for multiclass a probability for each class.
+std::vector<std::string> predicted_columns(Task task, const std::vector<Target>& targets);
+std::vector<std::string> embedding_columns(int width);
+
 class PredictionFile {
  public:
   // `header` names the input's own columns.
   PredictionFile(const std::filesystem::path& path, std::vector<std::string> header, Task task,
-                 std::vector<Target> targets);
+                 std::vector<Target> targets, int embedding_width);
 
-  // A row has a probability or value per target, or for multiclass one per class.
-  size_t values_per_row() const;
+  // A row has the predicted_columns(), and then its embedding.
+  size_t values_per_row() const { return values_per_row_; }
   // `line` is 0 where the input is no table.
   void write(int64_t line, std::vector<std::string> cells, std::span<const double> values);
   void write_problem(int64_t line, std::vector<std::string> cells, std::string problem);
@@ -40,7 +44,7 @@ class PredictionFile {
   AtomicFile file_;
   Task task_;
   std::vector<Target> targets_;
-  size_t columns_ = 0;
+  size_t columns_ = 0, values_per_row_ = 0;
   PredictionReport report_;
 };
 

@@ -98,7 +98,8 @@ PredictionReport write_predictions(const PredictionRequest& request, const Predi
   });
   const auto next_chunk = [&] { return naming_file(request.input, [&] { return rows.next_chunk(); }); };
 
-  PredictionFile file(request.output, rows.layout().header, request.task, request.targets);
+  PredictionFile file(request.output, rows.layout().header, request.task, request.targets,
+                      request.embedding_width);
   const size_t outputs = file.values_per_row();
   for (auto chunk = next_chunk(); !chunk.empty(); chunk = next_chunk()) {
     const std::vector<double> values = predict_chunk(chunk, request.features, outputs, predict);
@@ -119,7 +120,7 @@ PredictionReport write_predictions(const PredictionRequest& request, const Predi
 PredictionReport write_predictions(const PredictionRequest& request, const Dataset& dataset,
                                    const ExamplePredictor& predict) {
   const InputRows rows = dataset.input_rows ? dataset.input_rows() : InputRows{id_columns(dataset.level)};
-  PredictionFile file(request.output, rows.header, request.task, request.targets);
+  PredictionFile file(request.output, rows.header, request.task, request.targets, request.embedding_width);
   ValueRows values(dataset.examples(), file.values_per_row(), predict);
   rows.next ? write_table_rows(rows, values, file) : write_numbered_rows(dataset, values, file);
   return file.commit();

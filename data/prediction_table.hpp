@@ -20,9 +20,10 @@ struct PredictionRequest {
   std::vector<Target> targets;
   int threads = 1;
   MoleculeFeatures features = MoleculeFeatures::ogb;
+  int embedding_width = 0;
 };
 
-// Returns [graphs, outputs]: a probability or value per target, or for multiclass one per class.
+// Returns a row for each graph, as a PredictionFile takes it.
 using Predictor = std::function<std::vector<double>(const GraphSet&)>;
 
 // Streams a table of SMILES. Calls `predict` on a few thousand graphs at a time, never on none.

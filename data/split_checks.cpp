@@ -13,7 +13,7 @@ namespace graft {
 namespace {
 
 void note_crossing_repeats(const Dataset& dataset, Split& split) {
-  if (dataset.smiles.empty() || dataset.lines.empty()) return;
+  if (!dataset.is_of_smiles()) return;
   std::unordered_map<std::string_view, const std::vector<int>*> first_part;
   std::vector<int64_t> lines;
   for (const std::vector<int>* part : {&split.train, &split.valid, &split.test}) {

@@ -12,22 +12,30 @@ namespace graft {
 // The runner's weights must stay as they are while this lives.
 class Inference {
  public:
-  Inference(Runner& runner, const ModelConfig& config, Level level)
-      : runner_(runner), width_(config.outputs), full_batch_(is_full_batch(config, level)) {}
+  Inference(Runner& runner, const ModelConfig& config, Level level, bool embeds = false)
+      : runner_(runner),
+        width_(config.outputs),
+        embedding_width_(embeds ? config.embedding_width() : 0),
+        full_batch_(is_full_batch(config, level)) {}
 
   // Then examples are nodes, but the runner's one example is their graph.
   static bool is_full_batch(const ModelConfig& config, Level level) {
     return level == Level::node && config.readout == Readout::node;
   }
 
-  // [label rows, outputs]
-  std::vector<float> outputs(std::span<const int> examples);
+  // Each has the examples' label rows.
+  struct Results {
+    std::vector<float> outputs, embeddings;
+  };
+  Results run(std::span<const int> examples);
 
  private:
+  Results run_whole(std::span<const int> examples);
+
   Runner& runner_;
-  size_t width_;
+  size_t width_, embedding_width_;
   bool full_batch_;
-  std::vector<float> every_node_;
+  Results every_node_;
 };
 
 struct EncodingOptions {
@@ -36,20 +44,21 @@ struct EncodingOptions {
   std::function<void(std::string_view)> note = [](std::string_view) {};
 };
 
-// Adds those that the architecture needs, in the way that suits the level.
-void add_encodings(const GraphSet& graphs, Level level, const Architecture& architecture,
+// Adds those that the model needs, in the way that suits the level. A graph that is too large for it is
+// refused first, by InputError.
+void add_encodings(const ModelConfig& model, const GraphSet& graphs, Level level, int batch_size,
                    const EncodingOptions& options, NodeEncodings& encodings);
+
+inline constexpr int kPredictionBatchSize = 64;
 
 // A checkpoint placed on a backend with the graphs that it is to score. The references must outlive it.
 class TrainedModel {
  public:
   TrainedModel(Backend& backend, const Checkpoint& checkpoint, const GraphSet& graphs, int batch_size,
-               const EncodingOptions& options);
+               const EncodingOptions& options, bool embeds = false);
 
-  // [label rows, outputs]: probabilities, or values in the original units.
-  std::vector<double> predict(std::span<const int> examples) {
-    return labels_.decode(inference_.outputs(examples));
-  }
+  // For each label row, its probabilities or its values in the original units; then any embedding.
+  std::vector<double> predict(std::span<const int> examples);
   std::vector<double> predict_all();
 
  private:

@@ -1,16 +1,10 @@
 // Plan, then run: every buffer is asked for first, and all are then carved from one allocation.
 #pragma once
 
-#include <stdexcept>
-
+#include "graft/error.hpp"
 #include "kernels/backend.hpp"
 
 namespace graft {
-
-class DoesNotFit : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 // Its address is known once the plan is committed. One that was never planned is null.
 template <typename T>

@@ -16,6 +16,7 @@ class Model {
   // These are Network's.
   void reset(Backend& backend) const { network_->reset(backend); }
   Input forward(const Pass& pass) { return network_->forward(pass); }
+  std::vector<Input> embeddings() const { return network_->embeddings(); }
   void backward(const Pass& pass) const { network_->backward(pass, output_gradient()); }
   void hold(const Pass& pass, int stage) { network_->hold(pass, stage); }
 

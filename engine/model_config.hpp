@@ -63,6 +63,7 @@ struct ModelConfig {
   ComptOptions compt;
 
   int views() const { return backbone == Backbone::grover ? 2 : 1; }  // each with outputs of its own
+  int embedding_width() const { return views() * size.width; }
   bool has_distances() const { return backbone == Backbone::compt || !has_attention_term("none"); }
   bool has_degrees() const { return architecture.has(Gene::pe, "dc"); }
   bool has_attention_term(std::string_view term) const { return architecture.has(Gene::attn, term); }

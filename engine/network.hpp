@@ -13,6 +13,8 @@ class Network {
   virtual void reset(Backend& /*backend*/) const {}
   // Returns [label rows, views, outputs] for each replica.
   virtual Input forward(const Pass& pass) = 0;
+  // What the head read in the last forward pass: [label rows, width] for each view.
+  virtual std::vector<Input> embeddings() const = 0;
   // Follows forward in the same pass. Adds to the pass's gradients: all of them or, in a layerwise pass, the
   // head's.
   virtual void backward(const Pass& pass, const float* given) const = 0;

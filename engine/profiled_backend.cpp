@@ -6,6 +6,13 @@
 
 namespace graft {
 
+std::vector<OperationTime> with_sampling(std::vector<OperationTime> times, double seconds) {
+  if (seconds == 0) return times;
+  times.push_back({"sample", std::ranges::find(times, "gather", &OperationTime::operation)->calls, seconds});
+  std::ranges::stable_sort(times, std::greater(), &OperationTime::seconds);
+  return times;
+}
+
 std::string ProfiledBackend::widths(const Linear& op) {
   return fmt::format(" {}->{}", op.in_width, op.out_width);
 }

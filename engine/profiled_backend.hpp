@@ -15,6 +15,9 @@ struct OperationTime {
   double seconds = 0;
 };
 
+// Adds the host's sampling, which precedes each gather, if there was any.
+std::vector<OperationTime> with_sampling(std::vector<OperationTime> times, double seconds);
+
 class ProfiledBackend final : public Backend {
  public:
   explicit ProfiledBackend(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}

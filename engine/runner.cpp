@@ -127,7 +127,19 @@ double Runner::take_mean_loss() {
   return total / static_cast<double>(std::exchange(steps_in_total_, 0) * optimizer().reported_losses());
 }
 
-std::vector<float> Runner::outputs(std::span<const int> examples) {
+void Runner::append_embeddings(size_t rows, std::vector<float>& embeddings) const {
+  const size_t width = config_.size.width, row_size = config_.embedding_width();
+  size_t first = embeddings.size();
+  embeddings.resize(first + rows * row_size);
+  for (const Input view : model_.embeddings()) {
+    const std::vector<float> values = download(view.data, static_cast<int64_t>(rows * width));
+    for (size_t row = 0; row < rows; ++row)
+      std::copy_n(&values[row * width], width, &embeddings[first + row * row_size]);
+    first += width;
+  }
+}
+
+std::vector<float> Runner::outputs(std::span<const int> examples, std::vector<float>* embeddings) {
   std::vector<float> outputs;
   while (!examples.empty()) {
     const auto some = examples.first(forward(examples));
@@ -137,6 +149,7 @@ std::vector<float> Runner::outputs(std::span<const int> examples) {
     const size_t count = rows * config_.outputs;
     outputs.resize(outputs.size() + count);
     backend_.download(&outputs[outputs.size() - count], outputs_.data, count * sizeof(float));
+    if (embeddings) append_embeddings(rows, *embeddings);
   }
   return outputs;
 }

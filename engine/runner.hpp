@@ -47,8 +47,9 @@ class Runner {
 
   // One batch without dropout, recorded and replayed as a step is. Returns its count, as step() does.
   int forward(std::span<const int> examples);
-  // [label rows, outputs] for any number of examples, without dropout.
-  std::vector<float> outputs(std::span<const int> examples);
+  // [label rows, outputs] for any number of examples, without dropout. Appends their rows of
+  // embeddings to the vector, if there is one.
+  std::vector<float> outputs(std::span<const int> examples, std::vector<float>* embeddings = nullptr);
 
   // These two leave the weights and the optimizer's moments as they are, but spoil gradient().
   struct Rehearsal {
@@ -64,6 +65,7 @@ class Runner {
  private:
   int select_for_step(std::span<const int> examples, const StepState& state);
   std::vector<float> download(const float* values, int64_t count) const;
+  void append_embeddings(size_t rows, std::vector<float>& embeddings) const;
 
   Backend& backend_;
   ModelConfig config_;

@@ -97,39 +97,82 @@ double Trainer::take_finite_loss() {
       fmt::format("the loss is not finite by step {} (epoch {}); try a lower learning rate", step_, epoch_));
 }
 
-Epoch Trainer::train_epoch(const std::function<void(int examples)>& on_step) {
+void Trainer::check_losses() {
+  if (unchecked_ > 0) loss_sum_ += take_finite_loss() * std::exchange(unchecked_, 0);
+}
+
+void Trainer::update_on(std::span<const int> batch, double learning_rate, bool opens_epoch) {
   const Schedule& schedule = job_.schedule;
-  const auto probe_size = static_cast<float>(schedule.probe_size_at(epoch_, job_.step.optimizer));
-  const auto radius_share = static_cast<float>(schedule.radius_share_at(epoch_));
-  std::vector<int> order = trained_;
-  Random(job_.step.seed, Purpose::batch_order, ++epoch_).shuffle(order);
-  Epoch epoch{.number = epoch_};
-  const int64_t first_step = step_;
-  int unchecked = 0;
-  for (std::span<const int> left = order; !left.empty() && !finished();) {
-    const auto batch = left.first(std::min<size_t>(left.size(), schedule.batch_size));
-    left = left.subspan(batch.size());
-    epoch.learning_rate = schedule.rate_at(step_, total_steps_);
-    for (std::span<const int> rest = batch; !rest.empty();) {
-      const StepState state{updates_++, static_cast<float>(epoch.learning_rate), probe_size, radius_share};
-      const StepPlace place{rest.data() == order.data(),
-                            static_cast<double>(step_) / static_cast<double>(total_steps_)};
-      rest = rest.subspan(runner_.step(rest, state, place));
-    }
-    ++step_;
-    on_step(static_cast<int>(full_batch_ ? split_.train.size() : batch.size()));
-    if (++unchecked == kStepsPerLossCheck || left.empty() || finished()) {
-      epoch.loss += take_finite_loss() * std::exchange(unchecked, 0);
-    }
+  const int earlier_epochs = std::max(epoch_ - 1, 0);
+  const auto probe_size = static_cast<float>(schedule.probe_size_at(earlier_epochs, job_.step.optimizer));
+  const auto radius_share = static_cast<float>(schedule.radius_share_at(earlier_epochs));
+  for (; !batch.empty(); opens_epoch = false) {
+    const StepState state{updates_++, static_cast<float>(learning_rate), probe_size, radius_share};
+    const StepPlace place{opens_epoch, static_cast<double>(step_) / static_cast<double>(total_steps_)};
+    batch = batch.subspan(runner_.step(batch, state, place));
   }
-  epoch.loss /= static_cast<double>(step_ - first_step);
-  epoch.steps = step_;
-  epoch.valid = score_part(split_.valid);
+}
+
+StepTaken Trainer::step() {
+  const bool opens_epoch = left_.empty();
+  if (opens_epoch) {
+    order_ = trained_;
+    Random(job_.step.seed, Purpose::batch_order, ++epoch_).shuffle(order_);
+    left_ = order_;
+    first_step_ = step_;
+  }
+  const auto batch = left_.first(std::min<size_t>(left_.size(), job_.schedule.batch_size));
+  left_ = left_.subspan(batch.size());
+  update_on(batch, job_.schedule.rate_at(step_, total_steps_), opens_epoch);
+  ++step_;
+  if (++unchecked_ == kStepsPerLossCheck) check_losses();
+  StepTaken taken{static_cast<int>(full_batch_ ? split_.train.size() : batch.size())};
+  if (left_.empty() || finished()) taken.epoch = end_epoch();
+  return taken;
+}
+
+Epoch Trainer::end_epoch() {
+  check_losses();
+  Epoch epoch{epoch_, step_, job_.schedule.rate_at(step_ - 1, total_steps_),
+              std::exchange(loss_sum_, 0) / static_cast<double>(step_ - first_step_),
+              score_part(split_.valid)};
   if (!best_ || merit_of(epoch.valid) >= merit_of(best_->valid)) {
     best_ = epoch;
     best_weights_ = runner_.weights();
   }
   return epoch;
+}
+
+Epoch Trainer::train_epoch(const std::function<void(int examples)>& on_step) {
+  for (;;) {
+    StepTaken taken = step();
+    on_step(taken.examples);
+    if (taken.epoch) return std::move(*taken.epoch);
+  }
+}
+
+double Trainer::step_on(std::span<const int> examples, double learning_rate) {
+  check_losses();
+  update_on(full_batch_ ? trained_ : examples, learning_rate, updates_ == 0);
+  return take_finite_loss();
+}
+
+Scores Trainer::score(std::span<const int> examples, bool best) {
+  if (!best || !best_) return score_part(examples);
+  const std::vector<float> latest = runner_.weights();
+  runner_.set_weights(best_weights_);
+  Scores scores = score_part(examples);
+  runner_.set_weights(latest);
+  return scores;
+}
+
+Checkpoint Trainer::checkpoint(bool best) const {
+  return {job_.model,
+          labels_,
+          dataset_.smiles_column,
+          best && best_ ? best_weights_ : runner_.weights(),
+          dataset_.level,
+          dataset_.features};
 }
 
 std::pair<std::optional<double>, std::optional<double>> Trainer::merit_of(const Scores& scores) const {
@@ -146,7 +189,7 @@ Scores Trainer::score_part(std::span<const int> examples, const std::function<vo
   while (!examples.empty()) {
     const auto some = examples.first(std::min(examples.size(), kScoredAtOnce));
     examples = examples.subspan(some.size());
-    const std::vector<float> outputs = inference.outputs(some);
+    const std::vector<float> outputs = inference.run(some).outputs;
     if (!std::ranges::all_of(outputs, [](float output) { return std::isfinite(output); })) {
       throw Diverged(
           fmt::format("the model's outputs, and so its loss, are not finite after step {} (epoch {}); try a "

@@ -1,4 +1,4 @@
-// Trains one model on one split, an epoch at a time, and keeps the weights that do best on validation.
+// Trains one model on one split, a step at a time, and keeps the weights that do best on validation.
 #pragma once
 
 #include <functional>
@@ -10,11 +10,6 @@
 #include "engine/sharpness.hpp"
 
 namespace graft {
-
-class Diverged : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 struct TrainingJob {
   ModelConfig model;  // the dataset gives its schema and outputs
@@ -44,6 +39,11 @@ struct TrainerState {
   std::vector<float> best_weights;
 };
 
+struct StepTaken {
+  int examples = 0;
+  std::optional<Epoch> epoch;  // that it ended
+};
+
 class Trainer {
  public:
   // `encodings` must hold what the architecture needs. All the references must outlive the trainer.
@@ -58,18 +58,27 @@ class Trainer {
   // Beyond one a step, for batches that were taken in parts.
   int64_t extra_updates() const { return updates_ - step_; }
   bool finished() const { return step_ == total_steps_; }
-  // Between epochs: whether it has had as many since its best as its schedule allows.
+  int64_t steps() const { return step_; }
+  int epochs_begun() const { return epoch_; }
+  // Whether it has ended as many epochs since its best as its schedule allows.
   bool is_stale() const {
-    return job_.schedule.patience > 0 && best_ && epoch_ - best_->number >= job_.schedule.patience;
+    return job_.schedule.patience > 0 && left_.empty() && best_ &&
+           epoch_ - best_->number >= job_.schedule.patience;
   }
 
-  // These two come before the first epoch. The time is predicted from parts of a typical step.
+  // Before the first step. It is predicted from parts of a typical one.
   double expected_seconds();
-  Scores score_start() { return score_part(split_.valid); }
 
-  // Calls `on_step` with each batch's examples. A batch that is too large for the plan takes several updates,
-  // which count as one step. Throws Diverged on a loss or an output that is not finite.
+  // The schedule's next, and validation after an epoch's last. A batch that is too large for the plan takes
+  // several updates, which count as one step. Throws Diverged on a loss or an output that is not finite.
+  StepTaken step();
   Epoch train_epoch(const std::function<void(int examples)>& on_step);
+  // Outside the schedule, on training examples, of which a full batch takes no notice. Returns its loss.
+  double step_on(std::span<const int> examples, double learning_rate);
+
+  // With the latest weights or, if there has been one, the best epoch's. Training can go on afterwards.
+  Scores score(std::span<const int> examples, bool best);
+  Checkpoint checkpoint(bool best = true) const;
 
   // Goes on from a trainer of the same job and data, to the same bits.
   void restore(const TrainerState& state);
@@ -83,9 +92,6 @@ class Trainer {
   // Nothing if the validation part has no label.
   std::optional<double> merit(const Epoch& epoch) const { return merit_of(epoch.valid).first; }
   std::optional<double> merit() const { return merit(best_epoch()); }
-  Checkpoint checkpoint() const {
-    return {job_.model, labels_, dataset_.smiles_column, best_weights_, dataset_.level, dataset_.features};
-  }
   // Scores the best epoch's weights on the test part, which ends the training.
   // `on_scored` is called with the size of each piece.
   Scores test(const std::function<void(int examples)>& on_scored = nullptr);
@@ -96,7 +102,10 @@ class Trainer {
   // The second breaks ties, which are common in ROC-AUC and accuracy.
   std::pair<std::optional<double>, std::optional<double>> merit_of(const Scores& scores) const;
   Scores score_part(std::span<const int> examples, const std::function<void(int)>& on_scored = nullptr);
+  void update_on(std::span<const int> batch, double learning_rate, bool opens_epoch);
   double take_finite_loss();
+  void check_losses();
+  Epoch end_epoch();
   void return_to_best();
 
   const Dataset& dataset_;
@@ -110,6 +119,13 @@ class Trainer {
   int64_t total_steps_, step_ = 0;
   uint32_t updates_ = 0;
   int epoch_ = 0;
+  // Of the epoch under way.
+  std::vector<int> order_;
+  std::span<const int> left_;
+  int64_t first_step_ = 0;
+  int unchecked_ = 0;  // steps whose losses are still on the device
+  double loss_sum_ = 0;
+
   std::optional<Epoch> best_;
   std::vector<float> best_weights_;
 };

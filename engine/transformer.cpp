@@ -31,6 +31,8 @@ class Transformer final : public Network {
     return head_.forward(pass, stack_.result(last));
   }
 
+  std::vector<Input> embeddings() const override { return {head_.embedding()}; }
+
   void backward(const Pass& pass, const float* given) const override {
     pass.backend.defer_sums([&] {
       float* gradient = state_gradient_.data();

@@ -10,11 +10,6 @@
 namespace graft {
 namespace {
 
-void check_takes_molecules(const TrainedFeatures& trained, MoleculeFeatures features) {
-  if (trained.schema != molecule_schema(features) || !trained.space.node_categories.empty())
-    refuse_for_model(trained, "molecules");
-}
-
 Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& options) {
   MoleculeRows rows(path, {options.smiles_column, options.preferred_smiles_column}, options.molecule_features,
                     options.threads);
@@ -22,10 +17,7 @@ Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& op
   for (auto chunk = rows.next_chunk(); !chunk.empty(); chunk = rows.next_chunk()) {
     for (auto& [row, molecule] : chunk) {
       if (molecule.problem.empty()) {
-        dataset.graphs.add(molecule.graph);
-        dataset.lines.push_back(row.line);
-        dataset.smiles.push_back(std::move(molecule.smiles));
-        dataset.written_smiles.push_back(std::move(row.cells[rows.layout().smiles_column]));
+        add_molecule(std::move(molecule), row.line, row.cells[rows.layout().smiles_column], dataset);
       } else if (row.filled_cells() > 0) {
         dataset.skipped.push_back({row.line, std::move(molecule.problem)});
       }
@@ -37,6 +29,11 @@ Dataset read_unlabelled(const std::filesystem::path& path, const ReadOptions& op
 }
 
 }  // namespace
+
+void check_takes_molecules(const TrainedFeatures& trained, MoleculeFeatures features) {
+  if (trained.schema != molecule_schema(features) || !trained.space.node_categories.empty())
+    refuse_for_model(trained, "molecules");
+}
 
 Dataset read_smiles_table(const std::filesystem::path& path, const ReadOptions& options) {
   if (options.trained)

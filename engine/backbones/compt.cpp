@@ -76,6 +76,8 @@ class ComptHead {
     return last_->forward(graphs, values);
   }
 
+  Input embedding() const { return (layers_.empty() ? *last_ : layers_[0].dense).input(); }
+
   // Returns the gradient of its input.
   const float* backward(const Pass& pass, const float* given) const {
     last_->backward(pass, given, {gradient_.data()});
@@ -125,6 +127,8 @@ class Compt final : public Network {
   Input forward(const Pass& pass) override {
     return head_->forward(over_graphs(pass), run_up_to(pass, head_stage()));
   }
+
+  std::vector<Input> embeddings() const override { return {head_->embedding()}; }
 
   void backward(const Pass& pass, const float* given) const override {
     const float* pooled = head_->backward(pass, given);

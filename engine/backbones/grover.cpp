@@ -59,6 +59,10 @@ class Grover final : public Network {
     return joined_.replicas();
   }
 
+  std::vector<Input> embeddings() const override {
+    return {heads_[0].hidden.input(), heads_[1].hidden.input()};
+  }
+
   void backward(const Pass& pass, const float* given) const override {
     for (int view = 0; view < kViews; ++view, given += outputs_) {
       pass.backend.transfer({pass.batch.label_rows,

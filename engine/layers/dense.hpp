@@ -77,6 +77,7 @@ class Dense {
   // Returns the gradient of the product; it lasts until the backward of another epilogue.
   const float* backward(const Pass& pass, const float* given, const DenseGradients& gradients = {}) const;
 
+  Input input() const { return op_.input; }  // of the last forward
   Output result() const { return result_.replicas(); }
 
  private:

@@ -10,6 +10,7 @@ class Head {
   explicit Head(Planner& planner);
 
   Input forward(const Pass& pass, Input states);
+  Input embedding() const { return hidden_.input(); }
   // Overwrites `state_gradient`, which is optional.
   void backward(const Pass& pass, const float* given, float* state_gradient) const;
 

@@ -2,8 +2,8 @@ find_package(hwy REQUIRED)
 
 set(sources
   aggregation.cpp arithmetic.cpp attention.cpp attention_backward.cpp bond_attention.cpp cpu_backend.cpp
-  elementwise.cpp embedding.cpp epilogue.cpp gather.cpp jitter.cpp linear.cpp loss.cpp messages.cpp
-  neighbour_attention.cpp normalisation.cpp optimizer.cpp perturbation.cpp pooling.cpp proximity.cpp
+  elementwise.cpp embedding.cpp epilogue.cpp gather.cpp jitter.cpp linear.cpp lone_operations.cpp loss.cpp
+  messages.cpp neighbour_attention.cpp normalisation.cpp optimizer.cpp perturbation.cpp pooling.cpp proximity.cpp
   rearrangement.cpp recurrence.cpp row_attention.cpp shortest_paths.cpp shortfall.cpp sparse_projection.cpp
   team.cpp top_k.cpp whitening.cpp)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

@@ -18,6 +18,10 @@ ScratchSize shortest_paths_scratch(const Workload& workload);
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads) : team_(threads) {}
+  // On scratch memory that stays the caller's.
+  CpuBackend(int threads, std::byte* scratch, ScratchSize size) : team_(threads) {
+    team_.adopt({scratch, [](std::byte*) {}}, size);
+  }
 
   std::string kind() const override { return "cpu"; }
   std::string description() const override;

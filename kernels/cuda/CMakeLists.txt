@@ -8,8 +8,8 @@ set(sources
   availability.cpp blas.cpp cublas_library.cpp cuda_backend.cpp deferred_sums.cpp linear.cpp
   sparse_products.cpp staging.cpp aggregation.cu arithmetic.cu attention.cu attention_backward.cu
   attention_half.cu bond_attention.cu elementwise.cu embedding.cu epilogue.cu gather.cu jitter.cu
-  linear_backward.cu linear_forward.cu loss.cu messages.cu neighbour_attention.cu normalisation.cu
-  optimizer.cu padded_attention.cu perturbation.cu pooling.cu proximity.cu rearrangement.cu recurrence.cu
+  linear_backward.cu linear_forward.cu lone_operations.cu loss.cu messages.cu neighbour_attention.cu
+  normalisation.cu optimizer.cu padded_attention.cu perturbation.cu pooling.cu proximity.cu rearrangement.cu recurrence.cu
   reductions.cu row_attention.cu shortest_paths.cu shortfall.cu sparse_projection.cu top_k.cu whitening.cu)
 list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(GRAFT_CUDA_SOURCES ${sources} CACHE INTERNAL "The CUDA backend's sources, which the emulator compiles too")

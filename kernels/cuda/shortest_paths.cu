@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(kBlockThreads)
     shortest_paths_kernel(PackedGraphs graphs, int searches_per_graph, uint32_t* scratch, uint8_t* distance) {
   uint32_t* words = scratch ? scratch + int64_t{blockIdx.x} * kWordsPerNode * graphs.largest_graph
                             : shared_memory<uint32_t>();
-  const int64_t searches = int64_t{*graphs.graphs.count} * searches_per_graph;
+  const int64_t searches = int64_t{graphs.graphs.capacity} * searches_per_graph;  // tail graphs are empty
   for (int64_t i = blockIdx.x; i < searches; i += gridDim.x)
     search(graphs, i / searches_per_graph, i % searches_per_graph * kSources, words, distance);
 }

@@ -9,7 +9,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "tests/fixtures"
 INPUTS = FIXTURES / "inputs"
 TINY = ["--layers", "1", "--width", "16", "--ffn-width", "16"]
 
@@ -53,17 +54,36 @@ class GraftTest(unittest.TestCase):
             writer.writeheader()
             writer.writerows(rows)
 
-    def start(self, *arguments, launcher=()):
+    def write_node_tables(self):
+        """nodes.csv and edges.csv: a ring of 60 nodes in three classes."""
+        nodes = "".join(f"n{node},{node % 3 + node / 100},{'abc'[node % 3]}\n" for node in range(60))
+        (self.folder / "nodes.csv").write_text("id,size,label\n" + nodes)
+        edges = "".join(f"n{node},n{(node + 1) % 60}\n" for node in range(60))
+        (self.folder / "edges.csv").write_text("source,target\n" + edges)
+
+    def write_readme_molecules(self, name="BBBP.csv"):
+        """Under the name that the README uses, and few enough for its commands to be quick."""
+        rows = "".join(f"{row['smiles']},{row['oxygen']}\n" for row in list(molecules())[::6])
+        (self.folder / name).write_text("smiles,p_np\n" + rows)
+
+    def shell(self, command):
+        done = subprocess.run(
+            command, shell=isinstance(command, str), cwd=self.folder, env=self.environment(),
+            capture_output=True, text=True,
+        )
+        self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout}{done.stderr}")
+        return done
+
+    def environment(self):
         """No GPU is visible, so that the tests mean the same on every machine."""
+        cache = str(self.folder / ".cache")
+        return os.environ | {"CUDA_VISIBLE_DEVICES": "", "OMP_NUM_THREADS": "2", "XDG_CACHE_HOME": cache}
+
+    def start(self, *arguments, launcher=()):
         return subprocess.Popen(
             list(map(str, [*launcher, os.environ["GRAFT"], *arguments])),
             cwd=self.folder,
-            env=os.environ
-            | {
-                "CUDA_VISIBLE_DEVICES": "",
-                "OMP_NUM_THREADS": "2",
-                "XDG_CACHE_HOME": str(self.folder / ".cache"),
-            },
+            env=self.environment(),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

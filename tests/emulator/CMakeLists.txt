@@ -78,7 +78,7 @@ set_tests_properties(emulator_coverage PROPERTIES
 # The kernel and engine cases on the emulated backend.
 add_library(graft_emulated_cases OBJECT half_precision.cpp steady_steps.cpp target.cpp)
 target_link_libraries(graft_emulated_cases PRIVATE graft_engine graft_test_main)
-set(cases graft_emulated_cases graft_kernel_cases graft_engine_cases)
+set(cases graft_emulated_cases graft_kernel_cases graft_engine_cases ${GRAFT_API_CUDA_CASES})
 
 foreach(checker address race)
   set(program emulated_tests_${checker})
@@ -97,3 +97,8 @@ set_target_properties(graft_cuda graft_cuda_race PROPERTIES EXPORT_COMPILE_COMMA
 add_emulated_program(graft_emulated address graft_cuda_address graft_cli)
 add_test(NAME emulated_check COMMAND graft_emulated check --quick)
 set_tests_properties(emulated_check PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+add_emulated_program(emulated_example address graft_cuda_address graft_api)
+target_sources(emulated_example PRIVATE ${PROJECT_SOURCE_DIR}/examples/time_kernel_cuda.cpp)
+add_test(NAME emulated_example COMMAND emulated_example)
+set_tests_properties(emulated_example PROPERTIES PASS_REGULAR_EXPRESSION "^a node's sum is 2\n[^\n]* a call\n$")

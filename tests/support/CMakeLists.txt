@@ -44,7 +44,7 @@ add_dependencies(bundled_tests graft_tests_cpu)
 
 if(TARGET graft_cuda)
   add_executable(graft_tests_gpu gpu_target.cpp)
-  target_link_libraries(graft_tests_gpu PRIVATE ${cases} graft_cuda)
+  target_link_libraries(graft_tests_gpu PRIVATE ${cases} ${GRAFT_API_CUDA_CASES} graft_cuda)
   add_target_test(gpu "" graft_tests_gpu)
 endif()
 

@@ -1,12 +1,12 @@
 // The published defaults of GROVER and CoMPT, and the options that only CoMPT has.
 #pragma once
 
-#include "cli/command.hpp"
 #include "engine/model_config.hpp"
+#include "options/command.hpp"
 
-namespace graft::cli {
+namespace graft {
 
-struct RunSettings;
+struct JobSettings;
 
 struct BackboneSettings {
   void declare(Command& command);
@@ -22,13 +22,13 @@ struct BackboneSettings {
 };
 
 // Once the kind is known. Throws InputError for options that it has no use for.
-void apply_backbone_defaults(const Command& command, RunSettings& settings);
+void apply_backbone_defaults(const Command& command, JobSettings& settings);
 // Those that depend on the task, before the Transformer's would be settled.
-void resolve_backbone(Task task, RunSettings& settings);
+void resolve_backbone(Task task, JobSettings& settings);
 // What that leaves in a config: the rate under AdamW's step, and all of CoMPT's that follows from the task.
 Json published_rate(Backbone kind, Task task);
 Json compt_defaults(Task task);
 // Throws InputError where the sizes do not suit it.
-ModelConfig backbone_model(const RunSettings& settings);
+ModelConfig backbone_model(const JobSettings& settings);
 
-}  // namespace graft::cli
+}  // namespace graft

@@ -1,30 +1,51 @@
-#include "cli/data_settings.hpp"
+#include "options/data_settings.hpp"
 
 #include "data/read_dataset.hpp"
+#include "engine/checkpoint.hpp"
 #include "engine/names.hpp"
 
-namespace graft::cli {
+namespace graft {
 
-void DataSettings::declare_graphs(Command& command) {
+void DataSettings::declare_path(Command& command) {
   command.text("DATA", path,
                "A CSV of SMILES; an OGB, TU or Geom-GCN folder; an .npz; a node table; or builtin:pattern, "
                "builtin:cluster");
+}
+
+void DataSettings::declare_graphs(Command& command) {
   command.choice("--format", format, names_of(Format{}), "Default: recognised from the path");
   command.text("--smiles-column", smiles_column, "Default: found by its name or its contents");
-  command.text("--edges", edges, "An edge list; DATA is then its table of nodes");
+  command.text("--edges", edges, "An edge list; DATA is then its table of nodes (default: none)");
   command.text("--id-column", id_column, "Of a node table (default: found by its name, or the first)");
 }
 
 void DataSettings::declare(Command& command) {
+  declare_path(command);
   declare_graphs(command);
+  declare_labels(command);
+  declare_columns(command);
+}
+
+void DataSettings::declare_labels(Command& command) {
   command.texts("--target", targets,
                 "A label column; repeat it for several (default: those that are clearly labels)");
   command.choice("--task", task, names_of(Task{}), "Default: what the labels look like");
-  command.texts("--ignore", ignored, "A node table's column that is no feature; repeat it for several");
   command.choice("--direction", direction, {"directed", "undirected"},
                  "Of the edges (default: the format's custom)");
-  command.text("--split-column", split_column, "A column that says train, valid or test");
-  command.text("--split-file", split_file, "A table of row numbers from 0, in columns train, valid and test");
+}
+
+void DataSettings::declare_columns(Command& command) {
+  command.texts("--ignore", ignored,
+                "A node table's column that is no feature; repeat it for several (default: none)");
+  command.text("--split-column", split_column, "A column that says train, valid or test (default: none)");
+  command.text("--split-file", split_file,
+               "A table of row numbers from 0, in columns train, valid and test (default: none)");
+}
+
+void DataSettings::read_as_for(const Checkpoint& model) {
+  trained = {model.config.schema, model.features};
+  molecule_features = features_of(model.config.backbone);
+  if (preferred_smiles_column.empty()) preferred_smiles_column = model.smiles_column;
 }
 
 ReadOptions DataSettings::options(int threads) const {
@@ -55,11 +76,4 @@ Dataset DataSettings::read(int threads) {
   return dataset;
 }
 
-void DataSettings::make_paths_absolute() {
-  for (std::string* file : {&path, &edges, &split_file}) {
-    if (!file->empty() && std::filesystem::exists(*file))
-      *file = std::filesystem::absolute(*file).lexically_normal();
-  }
-}
-
-}  // namespace graft::cli
+}  // namespace graft

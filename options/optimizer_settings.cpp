@@ -1,11 +1,10 @@
-#include "cli/optimizer_settings.hpp"
+#include "options/optimizer_settings.hpp"
 
 #include <fmt/format.h>
 
-#include "cli/console.hpp"
 #include "engine/names.hpp"
 
-namespace graft::cli {
+namespace graft {
 namespace {
 
 constexpr double kNotSet = -1;
@@ -77,10 +76,11 @@ void OptimizerSettings::declare(Command& command, Schedule& schedule) {
   command.number("--warmup", schedule.warmup, {0, 1}, "The share of the steps over which it rises");
   command.number("--weight-decay", options.weight_decay, {0, 1e3}, "Decoupled, as AdamW's");
   command.number("--momentum", options.momentum, {0, 0.9999}, "SGD's");
-  command.words("--freeze", options.frozen, "Weights to leave as they are, as in input,blocks.0");
-  command.words(
-      "--active", options.active,
-      "The only weights to probe and train, as in query,key,value; beside cge, rge still takes all");
+  command.words("--freeze", options.frozen,
+                "Weights to leave as they are, as in input,blocks.0 (default: none)");
+  command.words("--active", options.active,
+                "The only weights to probe and train, as in query,key,value; beside cge, rge still takes all "
+                "(default: all)");
 
   command.heading("Forward-only training");
   command.choice("--objective", objective, with_name(names_of(Goal{}), "loss"),
@@ -117,7 +117,7 @@ void OptimizerSettings::remember_typed(const Command& command) {
   }
 }
 
-void OptimizerSettings::complete(Schedule& schedule, bool half_precision) {
+void OptimizerSettings::complete(Schedule& schedule, bool half_precision, const Notes& note) {
   const OptimizerOptions named = options_named(method, update, objective);
   options.method = named.method;
   options.update = update.empty() ? named.rule() : named.update;
@@ -165,4 +165,4 @@ void OptimizerSettings::resolve(Task task, bool delicate, Schedule& schedule) co
                                  name_of(task)));
 }
 
-}  // namespace graft::cli
+}  // namespace graft

@@ -1,11 +1,11 @@
 // The options that choose and tune the optimizer.
 #pragma once
 
-#include "cli/command.hpp"
 #include "data/dataset.hpp"
 #include "engine/schedule.hpp"
+#include "options/command.hpp"
 
-namespace graft::cli {
+namespace graft {
 
 // Those defaults that depend on the method.
 struct MethodDefaults {
@@ -25,7 +25,7 @@ struct OptimizerSettings {
   // Before a config is applied: notes which flags the user typed.
   void remember_typed(const Command& command);
   // Fills in `options` and the method's defaults. Throws InputError where the options contradict each other.
-  void complete(Schedule& schedule, bool half_precision);
+  void complete(Schedule& schedule, bool half_precision, const Notes& note);
   // Settles the learning rate. Throws InputError where the objective does not suit the task.
   void resolve(Task task, bool delicate, Schedule& schedule) const;
 
@@ -42,4 +42,4 @@ struct OptimizerSettings {
 OptimizerOptions options_named(const std::string& method, const std::string& update,
                                const std::string& objective);
 
-}  // namespace graft::cli
+}  // namespace graft

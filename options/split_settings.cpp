@@ -1,9 +1,8 @@
-#include "cli/split_settings.hpp"
+#include "options/split_settings.hpp"
 
-#include "cli/console.hpp"
 #include "engine/names.hpp"
 
-namespace graft::cli {
+namespace graft {
 
 void SplitSettings::declare(Command& command) {
   command.choice("--split", kind, names_of(SplitKind{}),
@@ -24,7 +23,7 @@ void SplitSettings::complete() {
   parse_ratios(ratios);
 }
 
-void SplitSettings::resolve(const Dataset& dataset, int64_t first_seed) {
+void SplitSettings::resolve(const Dataset& dataset, int64_t first_seed, const Notes& note) {
   const bool has_own = !dataset.given_splits.empty();
   if (kind.empty()) kind = name_of(has_own && ratios.empty() ? SplitKind::given : usual_split(dataset));
   if (has_own && kind != "given") note("the data's own split is not used; --split given takes it");
@@ -39,4 +38,4 @@ SplitRule SplitSettings::rule() const {
   return rule;
 }
 
-}  // namespace graft::cli
+}  // namespace graft

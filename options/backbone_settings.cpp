@@ -1,14 +1,14 @@
-#include "cli/backbone_settings.hpp"
+#include "options/backbone_settings.hpp"
 
 #include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 
-#include "cli/run_settings.hpp"
 #include "engine/names.hpp"
 #include "kernels/message_ops.hpp"
+#include "options/job_settings.hpp"
 
-namespace graft::cli {
+namespace graft {
 namespace {
 
 struct Published {
@@ -68,7 +68,7 @@ ComptOptions BackboneSettings::compt() const {
   return {head_layers, from_name<DistanceKernel>(distance_kernel), from_name<Norm>(norm)};
 }
 
-void apply_backbone_defaults(const Command& command, RunSettings& settings) {
+void apply_backbone_defaults(const Command& command, JobSettings& settings) {
   const Backbone kind = settings.backbone.kind;
   if (kind != Backbone::compt)
     refuse_given(command, {"--head-layers", "--distance-kernel", "--norm", "--lr-factor"},
@@ -103,7 +103,7 @@ void apply_backbone_defaults(const Command& command, RunSettings& settings) {
   settings.data.molecule_features = features_of(kind);
 }
 
-void resolve_backbone(Task task, RunSettings& settings) {
+void resolve_backbone(Task task, JobSettings& settings) {
   BackboneSettings& backbone = settings.backbone;
   double& rate = settings.schedule.learning_rate;
   const bool takes_published_rate = rate < 0 && settings.optimizer.options.rule() == Update::adamw;
@@ -130,7 +130,7 @@ Json compt_defaults(Task task) {
           {"loss", name_of(task == Task::regression ? LossKind::rmse : usual_loss(task))}};
 }
 
-ModelConfig backbone_model(const RunSettings& settings) {
+ModelConfig backbone_model(const JobSettings& settings) {
   const BackboneSettings& backbone = settings.backbone;
   ModelConfig model = backbone_config(backbone.kind, settings.size,
                                       backbone.kind == Backbone::compt ? backbone.compt() : ComptOptions{});
@@ -138,4 +138,4 @@ ModelConfig backbone_model(const RunSettings& settings) {
   return model;
 }
 
-}  // namespace graft::cli
+}  // namespace graft

@@ -1,5 +1,5 @@
-// A subcommand's options. Each is declared once, for the command line and for config.json, where its key
-// is the flag with underscores. Only command.cpp sees the parser.
+// A set of options. Each is declared once, for the command line, for config.json and for the library, where
+// its key is the flag with underscores. Only command.cpp sees the parser.
 #pragma once
 
 #include <functional>
@@ -12,11 +12,12 @@ namespace CLI {
 class App;
 }
 
-namespace graft::cli {
+namespace graft {
 
 using Json = nlohmann::ordered_json;
 
-class Processes;
+// Takes what a user should know, and that is no failure.
+using Notes = std::function<void(std::string_view)>;
 
 struct Bounds {
   double least = 0;
@@ -25,6 +26,9 @@ struct Bounds {
 
 class Command {
  public:
+  // One that is no part of a program, and takes its values from set().
+  explicit Command(const std::string& name);
+
   // `name` is a flag such as "--batch-size", or a positional argument such as "DATA".
   void text(const std::string& name, std::string& value, const std::string& help);
   void texts(const std::string& name, std::vector<std::string>& values, const std::string& help);
@@ -47,10 +51,10 @@ class Command {
   void on_run(std::function<void()> run) { run_ = std::move(run); }
 
   std::string name() const;
-  // Those that run this command together, or null for one alone.
-  Processes* processes() const { return processes_; }
   bool given(const std::string& name) const;
-  // Sets the options that the command line left out. Throws InputError for an unknown key or a bad value.
+  // These two throw InputError for an unknown key or a bad value. The second sets only the options that the
+  // command line left out.
+  void set(const std::string& key, const std::vector<std::string>& words);
   void fill_from(const Json& values);
   Json values() const;
 
@@ -64,24 +68,24 @@ class Command {
   explicit Command(CLI::App& app) : app_(app) {}
   void remember(const std::string& name, std::function<Json()> value);
 
+  std::shared_ptr<CLI::App> own_app_;
   CLI::App& app_;
   std::vector<Entry> entries_;
   std::function<void()> run_;
-  Processes* processes_ = nullptr;
 };
 
 class Program {
  public:
-  Program(const std::string& description, std::function<std::string()> version);
+  Program(const std::string& description, const std::string& example, std::function<std::string()> version);
   ~Program();
 
   Command& add(const std::string& name, const std::string& description);
-  // Runs the chosen command, or prints the help or the version. Throws InputError for wrong usage.
-  void run(int argc, const char* const* argv, Processes* processes);
+  // Runs the chosen command, or returns the help or the version to print. Throws InputError for wrong usage.
+  std::string run(int argc, const char* const* argv);
 
  private:
   std::unique_ptr<CLI::App> app_;
   std::vector<std::unique_ptr<Command>> commands_;
 };
 
-}  // namespace graft::cli
+}  // namespace graft

@@ -1,29 +1,36 @@
 // The options that say what to read.
 #pragma once
 
-#include "cli/command.hpp"
 #include "data/read_options.hpp"
+#include "options/command.hpp"
 
-namespace graft::cli {
+namespace graft {
+
+struct Checkpoint;
 
 struct DataSettings {
-  // DATA, and where its graphs and features are.
+  void declare_path(Command& command);
+  // Where its graphs and features are.
   void declare_graphs(Command& command);
-  // Those, and its labels and its own split.
+  void declare_labels(Command& command);
+  // Those that are no features, and the data's own split.
+  void declare_columns(Command& command);
+  // All four.
   void declare(Command& command);
+
+  // Features are then coded as they were for this model.
+  void read_as_for(const Checkpoint& model);
 
   ReadOptions options(int threads) const;
   // Leaves here what the data settled.
   Dataset read(int threads);
-  // So that a config works from any folder.
-  void make_paths_absolute();
 
   std::string path, format, edges;
   std::string smiles_column, preferred_smiles_column, id_column;
   std::vector<std::string> targets, ignored;
   std::string task, direction, split_column, split_file;
-  std::optional<TrainedFeatures> trained;  // to fine-tune on
+  std::optional<TrainedFeatures> trained;
   MoleculeFeatures molecule_features = MoleculeFeatures::ogb;
 };
 
-}  // namespace graft::cli
+}  // namespace graft

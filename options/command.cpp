@@ -1,4 +1,4 @@
-#include "cli/command.hpp"
+#include "options/command.hpp"
 
 #include <fmt/format.h>
 
@@ -7,10 +7,11 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "data/input_error.hpp"
 
-namespace graft::cli {
+namespace graft {
 namespace {
 
 // Stricter than the parser's own conversion, which lets NaN through a range and reads 010 as octal.
@@ -30,12 +31,30 @@ CLI::Validator within(Bounds bounds) {
   return {check, ""};
 }
 
+std::string key_of(const std::string& name) {
+  std::string key = CLI::detail::to_lower(name.substr(std::min(name.size(), name.find_first_not_of('-'))));
+  std::ranges::replace(key, '-', '_');
+  return key;
+}
+
+void take_words(CLI::Option& option, const std::vector<std::string>& words) {
+  try {
+    option.add_result(words)->run_callback();
+  } catch (const CLI::Error& error) {
+    throw InputError(error.what());
+  }
+}
+
+std::string example_footer(const std::string& text) { return "Example:\n  " + text; }
+
 }  // namespace
 
+Command::Command(const std::string& name) : own_app_(std::make_shared<CLI::App>("", name)), app_(*own_app_) {
+  app_.set_help_flag();
+}
+
 void Command::remember(const std::string& name, std::function<Json()> value) {
-  std::string key = CLI::detail::to_lower(name.substr(name.find_first_not_of('-')));
-  std::ranges::replace(key, '-', '_');
-  entries_.push_back({name, key, std::move(value)});
+  entries_.push_back({name, key_of(name), std::move(value)});
 }
 
 void Command::text(const std::string& name, std::string& value, const std::string& help) {
@@ -95,7 +114,7 @@ void Command::heading(const std::string& title) { app_.option_defaults()->group(
 
 void Command::require(const std::string& name) { app_.get_option(name)->required(); }
 
-void Command::example(const std::string& text) { app_.footer("Example:\n  " + text); }
+void Command::example(const std::string& text) { app_.footer(example_footer(text)); }
 
 std::string Command::name() const { return app_.get_name(); }
 
@@ -104,20 +123,25 @@ bool Command::given(const std::string& name) const {
   return option != nullptr && option->count() > 0;
 }
 
+void Command::set(const std::string& key, const std::vector<std::string>& words) {
+  std::vector<std::string> keys;
+  for (CLI::Option* option : app_.get_options()) {
+    if (keys.emplace_back(key_of(option->get_name())) != key_of(key)) continue;
+    if (!words.empty()) take_words(*option, words);
+    return;
+  }
+  throw InputError(fmt::format("{} has no option \"{}\"; it takes {}", name(), key, fmt::join(keys, ", ")));
+}
+
 void Command::fill_from(const Json& values) {
   for (const auto& [key, value] : values.items()) {
     const auto entry = std::ranges::find(entries_, key, &Entry::key);
     if (entry == entries_.end())
       throw InputError(fmt::format("{} has no option \"{}\"", app_.get_name(), key));
     if (given(entry->name) || value.empty()) continue;
-    CLI::Option* option = app_.get_option(entry->name);
-    try {
-      for (const Json& item : value)
-        option->add_result(item.is_string() ? item.get<std::string>() : item.dump());
-      option->run_callback();
-    } catch (const CLI::Error& error) {
-      throw InputError(error.what());
-    }
+    std::vector<std::string> words;
+    for (const Json& item : value) words.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+    take_words(*app_.get_option(entry->name), words);
   }
 }
 
@@ -127,10 +151,12 @@ Json Command::values() const {
   return values;
 }
 
-Program::Program(const std::string& description, std::function<std::string()> version)
+Program::Program(const std::string& description, const std::string& example,
+                 std::function<std::string()> version)
     : app_(std::make_unique<CLI::App>(description, "graft")) {
   app_->set_version_flag("--version", std::move(version), "Print the version and what this build has");
   app_->require_subcommand(0, 1);
+  app_->footer(example_footer(example));
 }
 
 Program::~Program() = default;
@@ -139,20 +165,21 @@ Command& Program::add(const std::string& name, const std::string& description) {
   return *commands_.emplace_back(new Command(*app_->add_subcommand(name, description)));
 }
 
-void Program::run(int argc, const char* const* argv, Processes* processes) {
+std::string Program::run(int argc, const char* const* argv) {
   try {
     app_->parse(argc, argv);
   } catch (const CLI::Success& request) {
-    app_->exit(request);
-    return;
+    std::ostringstream text;
+    app_->exit(request, text, text);
+    return text.str();
   } catch (const CLI::ParseError& error) {
     throw InputError(fmt::format("{} (--help lists the options)", error.what()));
   }
   const auto chosen =
       std::ranges::find_if(commands_, [](const auto& command) { return command->app_.parsed(); });
   if (chosen == commands_.end()) throw InputError("name a command\n" + app_->help());
-  (*chosen)->processes_ = processes;
   (*chosen)->run_();
+  return {};
 }
 
-}  // namespace graft::cli
+}  // namespace graft

@@ -1,14 +1,13 @@
-#include "cli/device.hpp"
+#include "options/device_settings.hpp"
 
 #include <stdexcept>
 #include <thread>
 
-#include "cli/console.hpp"
 #include "engine/names.hpp"
 #include "kernels/cpu/cpu_backend.hpp"
 #include "kernels/cuda/cuda_backend.hpp"
 
-namespace graft::cli {
+namespace graft {
 
 DeviceSettings::DeviceSettings() : threads(default_threads()) {}
 
@@ -25,7 +24,7 @@ void DeviceSettings::declare_precision(Command& command) {
   command.choice("--precision", precision, names_of(Precision{}), "fp16 uses a GPU's tensor cores");
 }
 
-std::unique_ptr<Backend> DeviceSettings::open() {
+std::unique_ptr<Backend> DeviceSettings::open(const Notes& note) {
   std::unique_ptr<Backend> backend;
   std::string reason;
   try {
@@ -67,7 +66,7 @@ void DeviceSettings::declare_cache(Command& command) {
                "The folder for a large graph's encodings, or none (default: ~/.cache/graft)");
 }
 
-EncodingOptions DeviceSettings::encoding_options() const {
+EncodingOptions DeviceSettings::encoding_options(const Notes& note) const {
   std::filesystem::path folder = cache == "none" ? "" : cache;
   const char *shared = std::getenv("XDG_CACHE_HOME"), *home = std::getenv("HOME");
   if (cache.empty() && shared != nullptr && *shared != '\0') {
@@ -78,4 +77,4 @@ EncodingOptions DeviceSettings::encoding_options() const {
   return {threads, folder, note};
 }
 
-}  // namespace graft::cli
+}  // namespace graft
