@@ -33,9 +33,9 @@ endif()
 
 # What every target shares: includes spelled from the project's root, the warnings, and calls within
 # the library that are as direct as a program's.
-add_library(graft_options INTERFACE)
-target_include_directories(graft_options INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_compile_options(graft_options INTERFACE
+add_library(graft_flags INTERFACE)
+target_include_directories(graft_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(graft_flags INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -fno-semantic-interposition -fvisibility-inlines-hidden>)
 
 add_subdirectory(kernels/cpu)

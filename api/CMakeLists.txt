@@ -1,8 +1,8 @@
 # Apart from the CUDA backend, so that the tests can link it with an emulated one.
 add_library(graft_api OBJECT
-  dataset.cpp kernels.cpp memory_source.cpp model.cpp option_values.cpp search.cpp trainer.cpp)
+  dataset.cpp kernels.cpp memory_source.cpp model.cpp search.cpp trainer.cpp)
 target_compile_options(graft_api PRIVATE -O2)
-target_link_libraries(graft_api PUBLIC graft_settings fmt::fmt OpenMP::OpenMP_CXX)
+target_link_libraries(graft_api PUBLIC graft_options fmt::fmt OpenMP::OpenMP_CXX)
 compile_together(graft_api)
 
 # Shared, with every dependency private: a consumer needs neither their headers nor the CUDA toolkit.

@@ -64,7 +64,10 @@ std::shared_ptr<const State> loaded(const Source& source, const Checkpoint* mode
   const SourceSettings settings(source, model, options);
   const ReadOptions reading = settings.read_options();
   auto data = std::make_shared<graft::Dataset>(read_source(source, reading, settings.skips));
-  if (model && !reading.reads_labels()) data->set_level(model->level);
+  // One graph can stand for a set of them.
+  const bool is_lone = model && model->level == Level::nodes_of_graphs && data->level == Level::node &&
+                       data->given_splits.empty();
+  if (is_lone || (model && !reading.reads_labels())) data->set_level(model->level);
   return std::make_shared<State>(State{std::move(data), reading.molecule_features});
 }
 
@@ -79,6 +82,7 @@ Dataset::Dataset(const Source& source, const Model& model, const Options& option
 Dataset Dataset::with_split(const Split& split) const {
   GivenSplit given(size());
   for (int part = 0; const std::vector<int>* examples : {&split.train, &split.valid, &split.test}) {
+    if (examples->empty()) throw InputError("each of a split's three parts needs an example");
     for (const int example : *examples) {
       check_example(*state_->data, example);
       if (!given.add(part, example))

@@ -26,7 +26,7 @@ void check_range(const char* name, int64_t value, int64_t least, int64_t most) {
 // Pointers may be null where only the workspace's size is asked for.
 class Translation {
  public:
-  explicit Translation(bool runs) : runs_(runs) {}
+  Translation(bool runs, Device device) : runs_(runs), reads_arrays_(runs && device == Device::cpu) {}
 
   graft::Aggregation operator()(const Aggregation& op) const {
     graft::Aggregation result = shape_of(op);
@@ -37,14 +37,14 @@ class Translation {
 
   graft::AggregationBackward operator()(const AggregationBackward& op) const {
     graft::Aggregation forward = shape_of(op.forward);
-    forward.graphs.outgoing = rows_of("outgoing.row_offsets", op.outgoing);
+    forward.graphs.outgoing = rows_of("outgoing.row_offsets", op.outgoing, forward.graphs);
     return {forward,
             {needed("output_gradient", op.output_gradient), needed("input_gradient", op.input_gradient)}};
   }
 
   Distances operator()(const ShortestPaths& op) const {
     PackedGraphs graphs = with_pairs(op.graphs);
-    graphs.undirected = rows_of("edges.row_offsets", op.edges);
+    graphs.undirected = rows_of("edges.row_offsets", op.edges, graphs);
     return {graphs, needed("distance", op.distance)};
   }
 
@@ -106,8 +106,10 @@ class Translation {
   }
 
   // Without edges, there need be no neighbours.
-  Csr rows_of(const char* name, const Adjacency& edges) const {
-    return {needed(name, edges.row_offsets), edges.neighbours};
+  Csr rows_of(const char* name, const Adjacency& edges, const PackedGraphs& graphs) const {
+    needed(name, edges.row_offsets);
+    if (reads_arrays_ && edges.row_offsets[graphs.nodes.capacity] > 0) needed("neighbours", edges.neighbours);
+    return {edges.row_offsets, edges.neighbours};
   }
 
   PackedGraphs packed(const Graphs& graphs) const {
@@ -122,6 +124,9 @@ class Translation {
   PackedGraphs with_pairs(const Graphs& graphs) const {
     PackedGraphs result = packed(graphs);
     check_range("graphs.largest", graphs.largest, (graphs.nodes - 1) / graphs.count + 1, kMaxAttendedNodes);
+    for (int graph = 0; reads_arrays_ && graph < graphs.count; ++graph)
+      check_range("a graph's size", graphs.node_offsets[graph + 1] - graphs.node_offsets[graph], 1,
+                  graphs.largest);
     result.largest_graph = graphs.largest;
     result.pair_offsets = needed("graphs.pair_offsets", graphs.pair_offsets);
     result.node_graph = needed("graphs.node_graph", graphs.node_graph);
@@ -132,7 +137,8 @@ class Translation {
     constexpr graft::Aggregator kAggregators[]{graft::Aggregator::gin, graft::Aggregator::mean,
                                                graft::Aggregator::gcn};
     PackedGraphs graphs = packed(op.graphs);
-    graphs.incoming = rows_of("incoming.row_offsets", op.incoming);
+    graphs.incoming = rows_of("incoming.row_offsets", op.incoming, graphs);
+    graphs.largest_graph = op.graphs.largest > 0 ? op.graphs.largest : op.graphs.nodes - op.graphs.count + 1;
     check_range("width", op.width, 1, kMaxWidth);
     check_range("the size of the input", int64_t{op.graphs.nodes} * op.width, 1, kMostValues);
     check_range("aggregator", static_cast<int>(op.aggregator), 0, std::size(kAggregators) - 1);
@@ -147,11 +153,12 @@ class Translation {
     return {op, {.step = directions.step, .probe_size = directions.probe_size}, directions.step_offset};
   }
 
-  bool runs_;
+  bool runs_, reads_arrays_;
 };
 
-LoneOperation translated(const Operation& operation, bool runs) {
-  return std::visit([&](const auto& op) -> LoneOperation { return Translation(runs)(op); }, operation);
+LoneOperation translated(const Operation& operation, bool runs, Device device) {
+  return std::visit([&](const auto& op) -> LoneOperation { return Translation(runs, device)(op); },
+                    operation);
 }
 
 // With room to align it.
@@ -165,11 +172,11 @@ size_t workspace_for(const LoneOperation& operation, const Context& context) {
 }  // namespace
 
 size_t workspace_size(const Operation& operation, const Context& context) {
-  return workspace_for(translated(operation, false), context);
+  return workspace_for(translated(operation, false, context.device), context);
 }
 
 void run(const Operation& operation, const Context& context) {
-  const LoneOperation lone = translated(operation, true);
+  const LoneOperation lone = translated(operation, true, context.device);
   const size_t bytes = workspace_for(lone, context), given = context.workspace ? context.workspace_bytes : 0;
   if (given < bytes) throw InputError(fmt::format("the workspace has {} bytes, and needs {}", given, bytes));
   auto* workspace = static_cast<std::byte*>(context.workspace);

@@ -14,7 +14,6 @@ Table run_model(const Checkpoint& checkpoint, const graft::Dataset& dataset, con
   DeviceSettings device;
   int batch_size = kPredictionBatchSize;
   command.number("--batch-size", batch_size, {1, 1 << 20}, "Graphs or neighbourhoods in a pass");
-  declare_gpu(command, device);
   device.declare(command);
   device.declare_cache(command);
   set_options(options, command);
@@ -25,11 +24,13 @@ Table run_model(const Checkpoint& checkpoint, const graft::Dataset& dataset, con
         "the model scores other things than this data has labels for; read it with the model, and without "
         "labels");
   const Notes unheard = [](std::string_view) {};
-  const std::unique_ptr<Backend> backend = device.open(unheard);
+  const std::unique_ptr<Backend> backend = open_device(device, unheard);
   Table table{
       predicted_columns(checkpoint.labels.task, checkpoint.labels.targets),
       TrainedModel(*backend, checkpoint, dataset.graphs, batch_size, device.encoding_options(unheard), embeds)
           .predict_all()};
+  if (!std::ranges::all_of(table.values, [](double value) { return std::isfinite(value); }))
+    throw Diverged("the model's outputs are not all finite");
   if (!embeds) return table;
   const size_t predicted = table.columns.size();
   table.columns = embedding_columns(checkpoint.config.embedding_width());

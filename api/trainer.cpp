@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <limits>
+#include <set>
+
 #include "api/handles.hpp"
 #include "api/option_values.hpp"
 #include "engine/names.hpp"
@@ -18,7 +21,7 @@ struct Trainer::State {
     ModelChoice choice{.start = start ? &Access::checkpoint(*start) : nullptr};
     const bool profiles = read_options(options, choice, note);
     check_data(choice.start);
-    backend = settings.device.open(note);
+    backend = open_device(settings.device, note);
     if (profiles) backend = std::make_unique<ProfiledBackend>(std::move(backend));
     resolve_from(choice.start, dataset, settings, note);
 
@@ -37,7 +40,6 @@ struct Trainer::State {
   bool read_options(const Options& options, ModelChoice& choice, const Notes& note) {
     bool profiles = false;
     Command command("a trainer");
-    declare_gpu(command, settings.device);
     settings.declare(command);
     choice.declare(command, settings);
     command.flag("--profile", profiles, "Time each operation");
@@ -55,7 +57,9 @@ struct Trainer::State {
   }
 
   void check_data(const Checkpoint* checkpoint) const {
-    if (dataset.targets.empty()) throw InputError("there are no labels to learn");
+    if (dataset.targets.empty())
+      throw InputError(
+          "there are no labels to learn; data that is read with a model needs {\"labels\", true}");
     if (checkpoint) check_coding(dataset, *checkpoint);
     if (Access::state(data).features != settings.data.molecule_features)
       throw InputError(
@@ -68,10 +72,24 @@ struct Trainer::State {
         throw InputError(fmt::format("example {} is not in the training part", example));
     }
     if (dataset.level == Level::node && settings.readout == name_of(Readout::node)) {
-      if (examples.size() != split.train.size()) throw InputError("a full batch is the whole training part");
+      if (std::set(examples.begin(), examples.end()).size() != split.train.size())
+        throw InputError("a full batch is the whole training part");
     } else if (examples.empty() || std::ssize(examples) > settings.schedule.batch_size) {
       throw InputError(fmt::format("a step takes from 1 to batch_size, {}, examples, and not {}",
                                    settings.schedule.batch_size, examples.size()));
+    }
+    if (std::ranges::none_of(examples, [&](int example) { return dataset.is_labelled(example); }))
+      throw InputError("no example of the batch has a label");
+  }
+
+  // Once training has diverged, no later step may seem to succeed.
+  auto stepping(const auto& work) {
+    if (divergence) throw Diverged(*divergence);
+    try {
+      return work(*trainer);
+    } catch (const Diverged& error) {
+      divergence = error.what();
+      throw;
     }
   }
 
@@ -89,6 +107,7 @@ struct Trainer::State {
   Split parts;
   NodeEncodings encodings;
   std::optional<graft::Trainer> trainer;
+  std::optional<std::string> divergence;
 };
 
 Trainer::Trainer(const Dataset& data, const Options& options)
@@ -108,8 +127,8 @@ void Trainer::train(const std::function<bool(const Progress&)>& go_on) {
 
 Progress Trainer::step() {
   if (finished()) throw InputError("the schedule has no more steps; give the trainer more epochs or steps");
-  graft::Trainer& trainer = *state_->trainer;
-  const std::optional<Epoch> ended = trainer.step().epoch;
+  const std::optional<Epoch> ended = state_->stepping([](auto& trainer) { return trainer.step().epoch; });
+  const graft::Trainer& trainer = *state_->trainer;
   Progress progress{trainer.epochs_begun(), trainer.steps(), trainer.total_steps(), ended.has_value()};
   if (ended) {
     progress.loss = ended->loss;
@@ -122,9 +141,9 @@ bool Trainer::finished() const { return state_->trainer->finished() || state_->t
 
 double Trainer::step(std::span<const int> examples, double learning_rate) {
   state_->check_batch(examples);
-  if (!std::isfinite(learning_rate) || learning_rate < 0)
-    throw InputError(fmt::format("the learning rate is {}, and must be 0 or more", learning_rate));
-  return state_->trainer->step_on(examples, learning_rate);
+  if (!(learning_rate >= 0 && learning_rate <= std::numeric_limits<float>::max()))
+    throw InputError(fmt::format("the learning rate is {}, and must be a float of 0 or more", learning_rate));
+  return state_->stepping([&](auto& trainer) { return trainer.step_on(examples, learning_rate); });
 }
 
 void Trainer::wait() {

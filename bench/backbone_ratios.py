@@ -6,17 +6,14 @@ It needs a Python with PyTorch, PyG and SciPy.
 from __future__ import annotations
 
 import argparse
-import contextlib
 import os
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import graft_runs
-from graft_runs import LONGEST_RUN
-from processes import Failure, Peer
+from processes import Failure
 
 BATCH_SIZE = 32
 BATCHES = 16
@@ -25,24 +22,15 @@ MODES = ["eager", "compile"]
 
 
 def pytorch(args: argparse.Namespace, model: str, folder: Path) -> Iterator[tuple[str, list[float]]]:
-    exporter = [args.graft.absolute().with_name("export_graphs"), args.data]
-    exporter += [*([args.target] if args.target else []), "--features", model]
-    graphs = folder / "graphs.json"
-    graphs.write_text(graft_runs.output(exporter, args.threads))
-    job = {"graphs": str(graphs), "model": model, "device": args.device}
-    job |= {"batches": BATCHES, "batch_size": BATCH_SIZE}
+    graphs = graft_runs.export(args, folder, "--features", model)
+    job = {"graphs": graphs, "model": model, "batches": BATCHES, "batch_size": BATCH_SIZE}
     options: list[object] = ["--model", model, "--epochs", args.epochs, "--batch-size", BATCH_SIZE]
-    deadline = time.monotonic() + LONGEST_RUN
+
+    def our_run() -> dict:
+        return graft_runs.run("train", args, folder / "run", options, args.threads)["runs"][0]
+
     for mode in args.modes:
-        with contextlib.closing(Peer("backbone_steps.py", job | {"mode": mode}, args.threads)) as peer:
-            peer.ready(deadline)
-            ratios = []
-            for _ in range(args.rounds):
-                ours = graft_runs.run("train", args, folder / "run", options, args.threads)["runs"][0]
-                theirs = peer.ask({"seconds": args.seconds}, deadline)
-                if theirs["parameters"] != ours["parameters"]:
-                    raise Failure(f"the peer has {theirs['parameters']} weights, not {ours['parameters']}")
-                ratios.append(ours["graphs_per_second"] / theirs["graphs_per_second"])
+        ratios = graft_runs.over_peer(args, "backbone_steps.py", job | {"mode": mode}, our_run)
         yield f"training {model} over PyTorch, {mode}", ratios
 
 

@@ -7,23 +7,30 @@ has the method.
 from __future__ import annotations
 
 import argparse
-import contextlib
 import json
 import os
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import graft_runs
-from graft_runs import LONGEST_RUN
-from processes import Failure, Peer
+from processes import Failure
 
 QUERIES = 20
 BATCH_SIZE = 32
-SZO: list[object] = ["--optimizer", "szo", "--queries", QUERIES, "--batch-size", BATCH_SIZE]
+DROPOUT = 0.1  # the peer's; SZO's own default is none
+SZO: list[object] = [
+    "--optimizer",
+    "szo",
+    "--queries",
+    QUERIES,
+    "--batch-size",
+    BATCH_SIZE,
+    "--dropout",
+    DROPOUT,
+]
 Ratios = Iterator[tuple[str, list[float]]]
 
 
@@ -44,23 +51,16 @@ def szo_run(args: argparse.Namespace, folder: Path, threads: int, ranks: int = 1
 
 
 def pytorch(args: argparse.Namespace, folder: Path) -> Ratios:
-    exporter = [args.graft.absolute().with_name("export_graphs"), args.data]
-    graphs = folder / "graphs.json"
-    graphs.write_text(graft_runs.output([*exporter, *([args.target] if args.target else [])], args.threads))
-    job = {"graphs": str(graphs), "device": args.device, "queries": QUERIES, "batch_size": BATCH_SIZE}
-    deadline = time.monotonic() + LONGEST_RUN
+    job = {
+        "graphs": graft_runs.export(args, folder),
+        "queries": QUERIES,
+        "batch_size": BATCH_SIZE,
+        "batches": 4,
+    }
     for mode in args.modes:
-        with contextlib.closing(Peer("szo.py", job | {"mode": mode, "batches": 4}, args.threads)) as peer:
-            peer.ready(deadline)
-            ratios = []
-            for _ in range(args.rounds):
-                ours, theirs = (
-                    szo_run(args, folder, args.threads),
-                    peer.ask({"seconds": args.seconds}, deadline),
-                )
-                if theirs["parameters"] != ours["parameters"]:
-                    raise Failure(f"the peer has {theirs['parameters']} weights, not {ours['parameters']}")
-                ratios.append(ours["graphs_per_second"] / theirs["graphs_per_second"])
+        ratios = graft_runs.over_peer(
+            args, "szo.py", job | {"mode": mode}, lambda: szo_run(args, folder, args.threads)
+        )
         yield f"an SZO step over PyTorch, {mode}", ratios
 
 

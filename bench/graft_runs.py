@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import statistics
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from processes import output_of
+from processes import Failure, Peer, output_of
 
 LONGEST_RUN = 1e6  # seconds
 
@@ -34,6 +35,30 @@ def run(
     command += ["--device", args.device, "--threads", threads, "--out", folder, "--overwrite"]
     output([*command, *options], threads)
     return json.loads((folder / "result.json").read_text())
+
+
+def export(args: argparse.Namespace, folder: Path, *options: str) -> str:
+    """Writes the data for a peer, and gives the file."""
+    exporter = args.graft.absolute().with_name("export_graphs")
+    graphs = folder / "graphs.json"
+    graphs.write_text(
+        output([exporter, args.data, *([args.target] if args.target else []), *options], args.threads)
+    )
+    return str(graphs)
+
+
+def over_peer(args: argparse.Namespace, script: str, job: dict, our_run: Callable[[], dict]) -> list[float]:
+    """graft's speed over the peer's, in each of the rounds in which they take turns."""
+    deadline = time.monotonic() + LONGEST_RUN
+    ratios = []
+    with contextlib.closing(Peer(script, job | {"device": args.device}, args.threads)) as peer:
+        peer.ready(deadline)
+        for _ in range(args.rounds):
+            ours, theirs = our_run(), peer.ask({"seconds": args.seconds}, deadline)
+            if theirs["parameters"] != ours["parameters"]:
+                raise Failure(f"the peer has {theirs['parameters']} weights, not {ours['parameters']}")
+            ratios.append(ours["graphs_per_second"] / theirs["graphs_per_second"])
+    return ratios
 
 
 def print_ratios(rows: Iterable[tuple[str, list[float]]]) -> None:

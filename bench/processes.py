@@ -16,9 +16,9 @@ PEERS = Path(__file__).parent / "peers"
 
 
 class Failure(Exception):
-    def __init__(self, reason: str, status: str = "failed", exit_status: int | None = None):
+    def __init__(self, reason: str, status: str = "failed"):
         super().__init__(reason)
-        self.status, self.exit_status = status, exit_status
+        self.status = status
 
     def row(self) -> dict:
         return {"status": self.status, "reason": str(self)}
@@ -33,7 +33,7 @@ def failure_of(exit_status: int, errors: str) -> Failure:
     lines = errors.strip().splitlines() or [f"exit status {exit_status}"]
     raised = [line for line in lines if line.partition(": ")[0].endswith(("Error", "Failed", "Exception"))]
     reason = f"killed by signal {-exit_status}" if exit_status < 0 else (raised or lines)[-1][:400]
-    return Failure(reason, exit_status=exit_status)
+    return Failure(reason)
 
 
 def environment(threads: int) -> dict[str, str]:

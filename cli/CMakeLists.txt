@@ -12,7 +12,7 @@ load_mpi_on_demand(graft_cli)
 target_compile_definitions(graft_cli PRIVATE GRAFT_VERSION="${PROJECT_VERSION}"
   GRAFT_COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 target_compile_options(graft_cli PRIVATE -O1)  # nothing here is hot, and its libraries compile slowly
-target_link_libraries(graft_cli PUBLIC graft_bench graft_settings fmt::fmt PRIVATE Threads::Threads ZLIB::ZLIB)
+target_link_libraries(graft_cli PUBLIC graft_bench graft_options fmt::fmt PRIVATE Threads::Threads ZLIB::ZLIB)
 precompile_headers(graft_cli <fmt/format.h> <nlohmann/json.hpp>)
 compile_together(graft_cli)
 

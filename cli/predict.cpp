@@ -4,7 +4,7 @@
 #include "cli/console.hpp"
 #include "cli/subcommands.hpp"
 #include "data/input_error.hpp"
-#include "data/molecules.hpp"
+#include "data/molecule_features.hpp"
 #include "data/prediction_table.hpp"
 #include "data/read_dataset.hpp"
 #include "engine/inference.hpp"
@@ -51,8 +51,8 @@ PredictionReport predict_molecules(const PredictionRequest& request, const Check
 }
 
 PredictionReport predict_graphs(const PredictionRequest& request, const Checkpoint& checkpoint,
-                                Backend& backend, const PredictSettings& settings, ReadOptions options) {
-  options.trained = {checkpoint.config.schema, checkpoint.features};
+                                Backend& backend, const PredictSettings& settings,
+                                const ReadOptions& options) {
   Dataset dataset = read_dataset(request.input, options);
   report(settings.data.path, dataset.notes);
   check_prediction_path(request.output, dataset);
@@ -81,8 +81,9 @@ void run_predict(PredictSettings& settings) {
   }
   const auto backend = settings.device.open(note);
   const std::string& data = settings.data.path;
-  settings.data.molecule_features = features_of(checkpoint.config.backbone);
+  settings.data.read_as_for(checkpoint);
   ReadOptions options = settings.data.options(settings.device.threads);
+  options.labelled = false;
   options.format = format_of(data, options);
   const PredictionRequest request{data,
                                   settings.out,

@@ -7,12 +7,10 @@
 #include "cli/config_file.hpp"
 #include "cli/json_text.hpp"
 #include "cli/protocol.hpp"
-#include "engine/names.hpp"
 
 namespace graft::cli {
 namespace {
 
-constexpr int kDefaultTrialEpochs = 8;
 constexpr const char* kSearchKeys[]{"strategy",     "space",       "protocol",    "time_budget", "samples",
                                     "budget",       "max_params",  "max_latency", "workers",     "round_size",
                                     "final_epochs", "final_steps", "final_warmup"};

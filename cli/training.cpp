@@ -5,7 +5,6 @@
 #include "cli/fingerprint.hpp"
 #include "cli/profile.hpp"
 #include "data/cell_text.hpp"
-#include "engine/names.hpp"
 
 namespace graft::cli {
 namespace {

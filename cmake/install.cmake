@@ -9,6 +9,7 @@ write_basic_package_version_file(graft-config-version.cmake COMPATIBILITY AnyNew
 install(FILES ${PROJECT_BINARY_DIR}/graft-config-version.cmake DESTINATION ${package_folder})
 install(DIRECTORY include/graft TYPE INCLUDE)
 install(FILES README.md TYPE DOC)
+install(FILES scripts/export_pyg.py DESTINATION ${CMAKE_INSTALL_DOCDIR}/scripts)
 install(DIRECTORY docs examples TYPE DOC)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -23,7 +23,7 @@ add_library(graft_data STATIC
   table_layout.cpp
   target_choice.cpp)
 target_link_libraries(graft_data
-  PUBLIC graft_options
+  PUBLIC graft_flags
   PRIVATE fmt::fmt OpenMP::OpenMP_CXX Eigen3::Eigen ZLIB::ZLIB ${LIBCSV_LIBRARY})
 target_compile_definitions(graft_data PRIVATE EIGEN_DONT_PARALLELIZE)
 

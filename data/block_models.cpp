@@ -6,11 +6,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <numeric>
 
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
+#include "data/number_text.hpp"
 #include "data/parallel_for.hpp"
 #include "data/random.hpp"
 
@@ -115,10 +115,8 @@ BlockModel model_named(std::string_view name) {
   BlockModel model = *found;
   if (colon == std::string_view::npos) return model;
 
-  const char* const end = name.data() + name.size();
-  const auto [stop, error] = std::from_chars(&name[colon] + 1, end, model.graphs);
-  if (error != std::errc() || stop != end || model.graphs < kMinBuiltinGraphs ||
-      model.graphs > kMaxBuiltinGraphs) {
+  model.graphs = parsed<int>(name.substr(colon + 1)).value_or(0);
+  if (model.graphs < kMinBuiltinGraphs || model.graphs > kMaxBuiltinGraphs) {
     throw InputError(fmt::format(
         "builtin:{} takes a number of graphs from {} to {}, as in builtin:{}:600; not {}", model.name,
         kMinBuiltinGraphs, kMaxBuiltinGraphs, model.name, in_quotes(name.substr(colon + 1))));

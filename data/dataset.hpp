@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
@@ -17,11 +18,8 @@
 namespace graft {
 
 enum class Task { binary, multiclass, regression };
-
-constexpr std::string_view to_string(Task task) {
-  if (task == Task::binary) return "binary";
-  return task == Task::multiclass ? "multiclass" : "regression";
-}
+inline constexpr std::array kTaskNames{"binary", "multiclass", "regression"};
+constexpr std::string_view to_string(Task task) { return kTaskNames[static_cast<int>(task)]; }
 
 // What has a label, and what a split shares out: its examples.
 enum class Level {

@@ -1,6 +1,7 @@
 // The most that is read. docs/limits.md lists these with the others.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace graft {
@@ -14,5 +15,6 @@ inline constexpr int64_t kMaxFeatureValues = (int64_t{1} << 31) - 1;  // real on
 inline constexpr int kMaxCategoryValues = 1 << 16;                    // of one categorical feature
 inline constexpr int64_t kMaxLabels = 1 << 29;                        // rows times targets
 inline constexpr int kMaxNumberedClasses = 4096;                      // in the graph formats
+inline constexpr size_t kMostUnnamedEdgeColumns = 4;                  // two ends, a weight and a time
 
 }  // namespace graft

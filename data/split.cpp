@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
+#include "data/number_text.hpp"
 #include "data/random.hpp"
 #include "data/scaffold_split.hpp"
 #include "data/split_checks.hpp"
@@ -133,10 +133,8 @@ HeldOut parse_ratios(std::string_view text) {
   std::vector<double> numbers;
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find_first_of("/,:", start), text.size());
-    const std::string_view piece = trimmed(text.substr(start, end - start));
-    double number = 0;
-    const bool whole = std::from_chars(piece.data(), piece.data() + piece.size(), number).ptr == piece.end();
-    numbers.push_back(whole && number > 0 ? number : NAN);
+    const double number = parsed<double>(trimmed(text.substr(start, end - start))).value_or(0);
+    numbers.push_back(number > 0 ? number : NAN);
     start = end + 1;
   }
   const double sum = std::reduce(numbers.begin(), numbers.end());

@@ -16,8 +16,7 @@ struct CheckCase {
 };
 
 // Every GNN, topology, combination, encoding, attention term, loss and kind of optimizer, at the scales'
-// widths.
-// The quick list is one of Adam and one of SZO, on a few small graphs.
+// widths; and both backbones. The quick list is one of Adam and one of SZO, on a few small graphs.
 std::vector<CheckCase> check_cases(bool quick);
 
 // Differences are relative to the trusted backend's norm, and NaN where either gave one.

@@ -1,5 +1,6 @@
 // Packs graphs end to end in a backend's memory, at addresses that stay the same from batch to batch.
-// The host says only where each graph goes; the backend gathers it from the resident dataset.
+// The host says where each graph goes, and gives a sampled one's edges; the backend gathers the rest from the
+// resident dataset.
 #pragma once
 
 #include <optional>

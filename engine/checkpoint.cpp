@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/input_error.hpp"
-#include "data/molecules.hpp"
+#include "data/molecule_features.hpp"
 #include "engine/model.hpp"
 #include "engine/names.hpp"
 #include "engine/safetensors.hpp"

@@ -65,11 +65,6 @@ void Mean::add(std::optional<double> value) {
   ++count_;
 }
 
-std::string_view to_string(Metric metric) {
-  constexpr std::string_view kNames[]{"roc_auc", "accuracy", "balanced_accuracy", "rmse", "mae"};
-  return kNames[static_cast<int>(metric)];
-}
-
 Metric main_metric(LossKind loss) {
   constexpr Metric kByLoss[]{Metric::roc_auc, Metric::accuracy, Metric::rmse, Metric::mae, Metric::rmse};
   return kByLoss[static_cast<int>(loss)];

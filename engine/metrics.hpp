@@ -12,8 +12,9 @@
 namespace graft {
 
 enum class Metric { roc_auc, accuracy, balanced_accuracy, rmse, mae };
+inline constexpr std::array kMetricNames{"roc_auc", "accuracy", "balanced_accuracy", "rmse", "mae"};
 
-std::string_view to_string(Metric metric);
+constexpr std::string_view to_string(Metric metric) { return kMetricNames[static_cast<int>(metric)]; }
 constexpr bool higher_is_better(Metric metric) { return metric != Metric::rmse && metric != Metric::mae; }
 // The one that chooses among epochs and among architectures.
 Metric main_metric(LossKind loss);

@@ -14,7 +14,7 @@
 namespace graft {
 
 // In the order of the enumerators.
-inline std::vector<std::string> names_of(Task) { return {"binary", "multiclass", "regression"}; }
+inline std::vector<std::string> names_of(Task) { return {kTaskNames.begin(), kTaskNames.end()}; }
 inline std::vector<std::string> names_of(SplitKind) {
   return {"random", "scaffold", "given", "kfold", "stratified"};
 }
@@ -22,9 +22,7 @@ inline std::vector<std::string> names_of(Format) {
   return {"smiles", "ogb", "tu", "npz", "geom-gcn", "node-table", "edge-list", "builtin"};
 }
 inline std::vector<std::string> names_of(Level) { return {"graph", "nodes_of_graphs", "node"}; }
-inline std::vector<std::string> names_of(Metric) {
-  return {"roc_auc", "accuracy", "balanced_accuracy", "rmse", "mae"};
-}
+inline std::vector<std::string> names_of(Metric) { return {kMetricNames.begin(), kMetricNames.end()}; }
 inline std::vector<std::string> names_of(Readout) { return {"mean", "sum", "node", "root"}; }
 inline std::vector<std::string> names_of(LossKind) { return {"binary", "multiclass", "mse", "mae", "rmse"}; }
 inline std::vector<std::string> names_of(Backbone) { return {"transformer", "grover", "compt"}; }

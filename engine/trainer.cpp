@@ -93,29 +93,29 @@ double Trainer::expected_seconds() {
 double Trainer::take_finite_loss() {
   const double loss = runner_.take_mean_loss();
   if (std::isfinite(loss)) return loss;
-  throw Diverged(
-      fmt::format("the loss is not finite by step {} (epoch {}); try a lower learning rate", step_, epoch_));
+  throw Diverged(fmt::format("the loss is not finite by step {} (epoch {}); try a lower learning rate",
+                             step_ + own_steps_, epoch_));
 }
 
 void Trainer::check_losses() {
   if (unchecked_ > 0) loss_sum_ += take_finite_loss() * std::exchange(unchecked_, 0);
 }
 
-void Trainer::update_on(std::span<const int> batch, double learning_rate, bool opens_epoch) {
+void Trainer::update_on(std::span<const int> batch, double learning_rate) {
   const Schedule& schedule = job_.schedule;
-  const int earlier_epochs = std::max(epoch_ - 1, 0);
-  const auto probe_size = static_cast<float>(schedule.probe_size_at(earlier_epochs, job_.step.optimizer));
-  const auto radius_share = static_cast<float>(schedule.radius_share_at(earlier_epochs));
-  for (; !batch.empty(); opens_epoch = false) {
+  const int64_t taken = step_ + own_steps_, per_epoch = (std::ssize(trained_) - 1) / schedule.batch_size + 1;
+  const auto epochs = static_cast<int>(taken / per_epoch);
+  const auto probe_size = static_cast<float>(schedule.probe_size_at(epochs, job_.step.optimizer));
+  const auto radius_share = static_cast<float>(schedule.radius_share_at(epochs));
+  const double progress = std::min(1.0, static_cast<double>(taken) / static_cast<double>(total_steps_));
+  for (bool opens_epoch = taken % per_epoch == 0; !batch.empty(); opens_epoch = false) {
     const StepState state{updates_++, static_cast<float>(learning_rate), probe_size, radius_share};
-    const StepPlace place{opens_epoch, static_cast<double>(step_) / static_cast<double>(total_steps_)};
-    batch = batch.subspan(runner_.step(batch, state, place));
+    batch = batch.subspan(runner_.step(batch, state, {opens_epoch, progress}));
   }
 }
 
 StepTaken Trainer::step() {
-  const bool opens_epoch = left_.empty();
-  if (opens_epoch) {
+  if (left_.empty()) {
     order_ = trained_;
     Random(job_.step.seed, Purpose::batch_order, ++epoch_).shuffle(order_);
     left_ = order_;
@@ -123,7 +123,7 @@ StepTaken Trainer::step() {
   }
   const auto batch = left_.first(std::min<size_t>(left_.size(), job_.schedule.batch_size));
   left_ = left_.subspan(batch.size());
-  update_on(batch, job_.schedule.rate_at(step_, total_steps_), opens_epoch);
+  update_on(batch, job_.schedule.rate_at(step_, total_steps_));
   ++step_;
   if (++unchecked_ == kStepsPerLossCheck) check_losses();
   StepTaken taken{static_cast<int>(full_batch_ ? split_.train.size() : batch.size())};
@@ -153,7 +153,8 @@ Epoch Trainer::train_epoch(const std::function<void(int examples)>& on_step) {
 
 double Trainer::step_on(std::span<const int> examples, double learning_rate) {
   check_losses();
-  update_on(full_batch_ ? trained_ : examples, learning_rate, updates_ == 0);
+  update_on(full_batch_ ? trained_ : examples, learning_rate);
+  ++own_steps_;
   return take_finite_loss();
 }
 

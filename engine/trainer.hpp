@@ -102,7 +102,7 @@ class Trainer {
   // The second breaks ties, which are common in ROC-AUC and accuracy.
   std::pair<std::optional<double>, std::optional<double>> merit_of(const Scores& scores) const;
   Scores score_part(std::span<const int> examples, const std::function<void(int)>& on_scored = nullptr);
-  void update_on(std::span<const int> batch, double learning_rate, bool opens_epoch);
+  void update_on(std::span<const int> batch, double learning_rate);
   double take_finite_loss();
   void check_losses();
   Epoch end_epoch();
@@ -116,7 +116,7 @@ class Trainer {
   std::vector<float> encoded_labels_;
   TrainingJob job_;
   Runner runner_;
-  int64_t total_steps_, step_ = 0;
+  int64_t total_steps_, step_ = 0, own_steps_ = 0;  // the last counts those of step_on()
   uint32_t updates_ = 0;
   int epoch_ = 0;
   // Of the epoch under way.

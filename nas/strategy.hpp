@@ -11,14 +11,14 @@ namespace graft {
 
 // The Gaussian process takes time cubic in the number of trials.
 inline constexpr int kMaxTrials = 1024;
-inline constexpr int kFirstRoundSize = 4;
+inline constexpr int kFirstRoundSize = 4, kDefaultBudget = 30, kDefaultTrialEpochs = 8;
 
 struct SearchProblem {
   SearchSpace space;
   std::vector<Architecture> models;  // those of the space's that may be tried, ascending; at least one
   int samples = kMaxTrials;          // the most trials
-  int budget = 30;                   // the most cost, in whole trainings
-  int epochs = 8;                    // of a whole training
+  int budget = kDefaultBudget;       // the most cost, in whole trainings
+  int epochs = kDefaultTrialEpochs;  // of a whole training
   uint64_t seed = 0;
   int round_size = kFirstRoundSize;  // adaptive: the new candidates of its first rounds
   bool timed = false;                // the time may run out before the budget does

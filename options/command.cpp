@@ -5,26 +5,22 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
-#include <charconv>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "data/input_error.hpp"
+#include "data/number_text.hpp"
 
 namespace graft {
 namespace {
 
-// Stricter than the parser's own conversion, which lets NaN through a range and reads 010 as octal.
+// In place of the parser's own conversion, which lets NaN through a range, reads 010 as octal, and follows
+// the locale of a program that embeds graft.
 template <typename Number>
 CLI::Validator within(Bounds bounds) {
-  const auto check = [=](std::string& text) -> std::string {
-    Number value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error == std::errc() && end == text.data() + text.size() && value >= bounds.least &&
-        value <= bounds.most) {
-      text = fmt::format("{}", value);
-      return {};
-    }
+  const auto check = [=](const std::string& text) -> std::string {
+    const std::optional<Number> value = parsed<Number>(text);
+    if (value && *value >= bounds.least && *value <= bounds.most) return {};
     return fmt::format("\"{}\" is not {} from {} to {}", text,
                        std::is_integral_v<Number> ? "a whole number" : "a number", bounds.least, bounds.most);
   };
@@ -92,14 +88,27 @@ void Command::flag(const std::string& name, bool& value, const std::string& help
 
 template <typename T>
 void Command::number(const std::string& name, T& value, Bounds bounds, const std::string& help) {
-  CLI::Option* option = app_.add_option(name, value, help);
+  const auto add = [&]<typename Number>(std::function<void(std::vector<Number>)> take) {
+    const auto convert = [take](const CLI::results_t& words) {
+      std::vector<Number> numbers(words.size());
+      std::ranges::transform(words, numbers.begin(),
+                             [](const std::string& word) { return *parsed<Number>(word); });
+      return take(numbers), true;
+    };
+    return app_.add_option(name, convert, help)
+        ->type_name(std::is_integral_v<Number> ? "INT" : "FLOAT")
+        ->check(within<Number>(bounds));
+  };
   if constexpr (std::is_arithmetic_v<T>) {
-    option->transform(within<T>(bounds));
-    if (value >= bounds.least) option->capture_default_str();
+    CLI::Option* option =
+        add.template operator()<T>([&value](const auto& numbers) { value = numbers.at(0); });
+    if (value >= bounds.least) option->default_str(fmt::format("{}", value));
     remember(name, [&value, bounds] { return value >= bounds.least ? Json(value) : Json(); });
   } else {
-    option->transform(within<typename T::value_type>(bounds))->delimiter(',')->allow_extra_args(false);
-    if (!value.empty()) option->capture_default_str();
+    CLI::Option* option =
+        add.template operator()<typename T::value_type>([&value](const T& numbers) { value = numbers; });
+    option->take_all()->delimiter(',');
+    if (!value.empty()) option->default_str(fmt::format("{}", fmt::join(value, ",")));
     remember(name, [&value] { return Json(value); });
   }
 }

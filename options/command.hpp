@@ -1,5 +1,5 @@
-// A set of options. Each is declared once, for the command line, for config.json and for the library, where
-// its key is the flag with underscores. Only command.cpp sees the parser.
+// A set of options. One declaration serves the command line, the library and, if it takes a value,
+// config.json; in the last two its key is the flag with underscores. Only command.cpp sees the parser.
 #pragma once
 
 #include <functional>

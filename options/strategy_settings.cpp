@@ -4,8 +4,6 @@
 
 namespace graft {
 
-constexpr int kDefaultBudget = 30;
-
 void StrategySettings::declare_strategy(Command& command) {
   command.choice(
       "--strategy", strategy, names_of(Strategy{}),

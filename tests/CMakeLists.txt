@@ -1,7 +1,7 @@
 find_package(doctest REQUIRED)
 
 add_library(graft_test_main OBJECT support/main.cpp)
-target_link_libraries(graft_test_main PUBLIC graft_options doctest::doctest)
+target_link_libraries(graft_test_main PUBLIC graft_flags doctest::doctest)
 target_compile_definitions(graft_test_main PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS GRAFT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "engine/memory_plan.hpp"
+#include "graft/error.hpp"
 
 namespace graft::bench {
 namespace {

@@ -1,6 +1,6 @@
 // A chunk of a model's probes, and the gradient estimate from all its directions.
 #include "bench/suite/formula.hpp"
-#include "data/molecules.hpp"
+#include "data/molecule_features.hpp"
 #include "engine/model.hpp"
 #include "kernels/philox.hpp"
 

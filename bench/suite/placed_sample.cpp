@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/molecules.hpp"
+#include "data/molecule_features.hpp"
 
 namespace graft::bench {
 namespace {

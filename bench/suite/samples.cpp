@@ -8,7 +8,7 @@
 
 #include "data/generated_graphs.hpp"
 #include "data/input_error.hpp"
-#include "data/molecules.hpp"
+#include "data/molecule_features.hpp"
 #include "data/random.hpp"
 #include "kernels/graph_ops.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "data/input_error.hpp"
-#include "engine/memory_plan.hpp"
 #include "engine/model_config.hpp"
+#include "graft/error.hpp"
 
 namespace graft::bench {
 namespace {

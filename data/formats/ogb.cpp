@@ -11,7 +11,7 @@
 #include "data/formats/readers.hpp"
 #include "data/input_error.hpp"
 #include "data/limits.hpp"
-#include "data/molecules.hpp"
+#include "data/molecule_features.hpp"
 
 namespace graft {
 namespace {

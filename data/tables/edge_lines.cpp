@@ -7,13 +7,13 @@
 
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
+#include "data/limits.hpp"
 #include "data/number_text.hpp"
 
 namespace graft {
 namespace {
 
 constexpr size_t kFormLines = 200;
-constexpr size_t kMostNumbers = 4;  // that an edge has unnamed: its ends, a weight and a time
 
 }  // namespace
 
@@ -81,7 +81,7 @@ std::optional<EdgeLine> EdgeLines::next() {
   const auto is_id = [&](std::string_view cell) {
     return whole_number(cell) || (known_ && known_->find(cell));
   };
-  if (edge.cells > kMostNumbers && form_.named_columns == 0 && !numbers_only_ &&
+  if (edge.cells > kMostUnnamedEdgeColumns && form_.named_columns == 0 && !numbers_only_ &&
       std::ranges::all_of(*cells, is_id)) {
     throw InputError(
         fmt::format("line {} has {} ids, as an adjacency list, a matrix or a row of edge_index would; write "

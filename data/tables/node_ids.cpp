@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <charconv>
 #include <utility>
 
 #include "data/input_error.hpp"
@@ -13,11 +12,9 @@
 namespace graft {
 
 NodeIds::Slot NodeIds::slot_for(std::string_view id) {
-  int64_t number = 0;
-  const auto [end, error] = std::from_chars(id.data(), id.data() + id.size(), number);
-  const bool whole = error == std::errc() && end == id.data() + id.size();
-  if (whole && (id.size() == 1 || id[id[0] == '-' ? 1 : 0] != '0'))
-    return {.key = static_cast<uint64_t>(number), .kind = Kind::number};
+  const std::optional<int64_t> number = parsed<int64_t>(id);
+  if (number && (id.size() == 1 || id[id[0] == '-' ? 1 : 0] != '0'))
+    return {.key = static_cast<uint64_t>(*number), .kind = Kind::number};
   return {.key = std::hash<std::string_view>()(id), .kind = Kind::text};
 }
 

@@ -7,6 +7,7 @@
 
 #include "data/cell_text.hpp"
 #include "data/input_error.hpp"
+#include "data/limits.hpp"
 #include "data/molecules.hpp"
 #include "data/number_text.hpp"
 #include "data/table_layout.hpp"
@@ -18,8 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using Paths = std::vector<fs::path>;
-
-constexpr size_t kMostUnnamedEdgeColumns = 4;  // two ends, a weight and a time
 
 // Folded, and without .gz.
 fs::path plain_name(const fs::path& path) {

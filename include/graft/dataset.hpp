@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <utility>
+#include <variant>
 
 #include "graft/error.hpp"
 #include "graft/options.hpp"
@@ -47,7 +49,11 @@ class Dataset {
   // "task" or {"labels", true}.
   Dataset(const Source& source, const Model& model, const Options& options = {});
 
-  // The same data, to be split this way and not at random.
+  // A move copies, so none is ever empty.
+  Dataset(const Dataset&) = default;
+  Dataset& operator=(const Dataset&) = default;
+
+  // The same data, to be split this way and not at random. Each part needs an example.
   [[nodiscard]] Dataset with_split(const Split& split) const;
 
   int size() const;

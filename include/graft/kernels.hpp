@@ -19,8 +19,11 @@ struct Graphs {
   int nodes = 0;
   const int32_t* node_offsets = nullptr;  // [count + 1], from 0 to `nodes`
 
-  // Aggregation needs none of these.
-  int largest = 0;                        // no graph has more nodes; at most 32,768
+  // No graph has more nodes. Aggregation can do without it, but on a GPU chooses its method by it, and takes
+  // any size; the other operations take up to 32,768.
+  int largest = 0;
+
+  // Aggregation needs neither.
   const int64_t* pair_offsets = nullptr;  // [count + 1]: the running sum of each graph's nodes squared
   const int32_t* node_graph = nullptr;    // [nodes]: each node's graph
 };
@@ -139,7 +142,7 @@ size_t workspace_size(const Operation& operation, const Context& context);
 // On the CPU, returns when the work is done. On a GPU it only launches kernels on the stream, and neither
 // allocates nor waits, so it can be captured. The same arguments and threads give the same bits.
 // Throws InputError, before any work, for a number out of range, a missing pointer or too small a workspace.
-// What the arrays hold is not checked.
+// What the arrays hold is not checked, nor on a GPU that `largest` and a null `neighbours` agree with them.
 void run(const Operation& operation, const Context& context);
 
 }  // namespace graft::kernels

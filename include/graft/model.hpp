@@ -26,10 +26,16 @@ class Model {
   // As a checkpoint, which appears whole or not at all.
   void save(const std::filesystem::path& file) const;
 
+  // A move copies, so none is ever empty.
+  Model(const Model&) = default;
+  Model& operator=(const Model&) = default;
+
   std::string architecture() const;  // the genes, or "grover" or "compt"
   int64_t parameters() const;
 
-  // Both take "batch_size", "device", "gpu", "threads" and "cache", and place the model on its device anew.
+  // Both take "batch_size", "device", "threads" and "cache", and place the model on its device anew.
+  // They throw Diverged if an output is not finite.
+
   // For each target a probability or a value in its own units; for multiclass, a probability for each class.
   Table predict(const Dataset& data, const Options& options = {}) const;
   // The vectors that the model's head reads.

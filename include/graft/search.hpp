@@ -29,7 +29,8 @@ struct SearchResult {
 // Looks for the architecture that `evaluate` scores highest. It takes "strategy", "space", "budget",
 // "samples", "round_size", "seed" and "epochs". With the default of one epoch, each candidate is scored once.
 // With more, the weak are dropped early, and `release` is told of each id that will not come again.
-// A score that is not finite, Diverged or DoesNotFit fails the candidate; other exceptions end the search.
+// A score that is not finite, Diverged or DoesNotFit fails the candidate; if all fail, it throws a
+// std::runtime_error with the first cause. Any other exception passes through at once, with no more releases.
 // Both functions are called in the caller's thread.
 SearchResult search(const Options& options, const std::function<double(const Candidate&)>& evaluate,
                     const std::function<void(int id)>& release = nullptr);

@@ -27,7 +27,9 @@ struct Timing {
 };
 
 // One model in training, with its own device memory and stream. Trainers share nothing that changes, so each
-// may run in a thread of its own; use one in the thread that made it. Steps and scores throw Diverged.
+// may run in a thread of its own. It takes the GPU that is current when it is made, and needs that one to be
+// current at each call. Steps and scores throw Diverged, and once a step has, so does every later one.
+// One that was moved from can only be assigned to or destroyed.
 class Trainer {
  public:
   // It takes the options of `graft train` but for those of files and repeats, and gives the same weights.
@@ -47,7 +49,8 @@ class Trainer {
   bool finished() const;
 
   // A step outside the schedule, on at most "batch_size" examples of the training part or, under
-  // "full_batch", on all of it. Waits for its loss.
+  // "full_batch", on all of it. Waits for its loss. For all but the learning rate, it counts towards the
+  // optimizer's epochs as a scheduled step does.
   double step(std::span<const int> examples, double learning_rate);
   // Returns when the device has done all that was asked.
   void wait();

@@ -10,7 +10,7 @@ list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(GRAFT_CPU_SOURCES ${sources} CACHE INTERNAL "For the tests' sanitised build")
 
 add_library(graft_cpu STATIC ${sources})
-target_link_libraries(graft_cpu PUBLIC graft_options PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
+target_link_libraries(graft_cpu PUBLIC graft_flags PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 target_compile_options(graft_cpu PRIVATE -fno-math-errno -fno-trapping-math)
 
 # The kernels need vectors of a fixed size, 128 bits or more: SSSE3, AVX2 and AVX-512, or NEON.

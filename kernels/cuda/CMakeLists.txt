@@ -1,6 +1,6 @@
 if(NOT GRAFT_HAS_CUDA)
   add_library(graft_cuda STATIC without_cuda.cpp)
-  target_link_libraries(graft_cuda PUBLIC graft_options)
+  target_link_libraries(graft_cuda PUBLIC graft_flags)
   return()
 endif()
 
@@ -15,7 +15,7 @@ list(TRANSFORM sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(GRAFT_CUDA_SOURCES ${sources} CACHE INTERNAL "The CUDA backend's sources, which the emulator compiles too")
 
 add_library(graft_cuda STATIC ${sources})
-target_link_libraries(graft_cuda PUBLIC graft_options PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+target_link_libraries(graft_cuda PUBLIC graft_flags PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 # Machine code for five cards is most of a program's size, unless it is compressed.
 target_compile_options(graft_cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills -Xfatbin=-compress-all>)

@@ -39,6 +39,11 @@ std::optional<std::string> cuda_build() {
 
 std::string cuda_driver() { return cuda_version(driver_version()); }
 
+int current_gpu() {
+  int device = 0;
+  return cudaGetDevice(&device) == cudaSuccess ? device : 0;
+}
+
 std::optional<std::string> cuda_unavailable(int turn) {
   int devices = 0;
   cudaError_t error = cudaGetDeviceCount(&devices);

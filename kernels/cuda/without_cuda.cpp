@@ -12,6 +12,8 @@ std::string cuda_driver() { return {}; }
 
 std::optional<std::string> cuda_unavailable(int /*turn*/) { return "this build has no CUDA support"; }
 
+int current_gpu() { return 0; }
+
 std::unique_ptr<Backend> make_cuda_backend(int /*turn*/) { throw std::runtime_error(*cuda_unavailable()); }
 
 size_t cuda_workspace(const LoneOperation& /*operation*/) { throw std::runtime_error(*cuda_unavailable()); }

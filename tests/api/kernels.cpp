@@ -226,6 +226,25 @@ TEST_CASE("public aggregation is a product with its matrix, and backward adds on
   }
 }
 
+TEST_CASE("public aggregation sums at a hub of a large graph") {
+  constexpr int kNodes = 300, kWidth = 8;
+  Caller caller;
+  std::vector<int32_t> rows(kNodes + 1, kNodes - 1), sources(kNodes - 1);
+  rows[0] = 0;
+  std::iota(sources.begin(), sources.end(), 1);
+  const std::vector<float> input = noise(kNodes * kWidth, 1);
+  const kernels::Aggregation op{{1, kNodes, caller.place<int32_t>({0, kNodes})},
+                                {caller.place(rows), caller.place(sources)},
+                                kernels::Aggregator::gin,
+                                kWidth,
+                                caller.place(input),
+                                caller.room<float>(input.size())};
+  caller.run(op);
+  Matrix expected(input.begin(), input.end());
+  for (int at = kWidth; at < kNodes * kWidth; ++at) expected[at % kWidth] += input[at];
+  CHECK_EQ(disagreement(caller.read(op.output, input.size()), expected), "");
+}
+
 TEST_CASE("public shortest paths count hops") {
   Caller caller;
   const Batch batch(caller, {1, 37, 5, 130});
@@ -310,6 +329,13 @@ TEST_CASE("public kernels refuse what they cannot run") {
   CHECK_EQ(refusal(kernels::GradientEstimate{{}, 1, 3}), "probes must be even, since they come in pairs");
   CHECK_EQ(refusal(kernels::Perturbation{{.probe_size = NAN}, 1, values, 1, caller.room<float>(1)}),
            "probe_size is nan, and must be above 0");
+
+  if (context.device == kernels::Device::cpu) {
+    kernels::ShortestPaths paths{batch.graphs, {batch.rows(caller, true, true).row_offsets}};
+    CHECK_EQ(refusal(paths), "neighbours is null");
+    paths.graphs.largest = 36;
+    CHECK_EQ(refusal(paths), "a graph's size is 37, and must be from 1 to 36");
+  }
 
   float* unwritten = caller.room<float>(1);
   const kernels::AttentionBackward backward{

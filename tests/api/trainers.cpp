@@ -11,6 +11,16 @@ namespace graft::engine {
 
 using namespace test;
 
+namespace {
+
+int64_t calls_of(const std::string& operation, const Trainer& trainer) {
+  const std::vector<Timing> timings = trainer.timings();
+  const auto found = std::ranges::find(timings, operation, &Timing::operation);
+  return found != timings.end() && found->seconds > 0 ? found->calls : 0;
+}
+
+}  // namespace
+
 TEST_CASE("a training that is stopped, scored and resumed ends with the same bits") {
   const Dataset data(random_graphs(40, 4, false));
   for (const char* optimizer : {"adamw", "graphsam", "szo", "jitter"}) {
@@ -57,6 +67,30 @@ TEST_CASE("a caller's own steps learn, and a score is that of the predictions") 
   CHECK_REFUSED("from 1 to batch_size", trainer.step({}, 0));
   CHECK_REFUSED("the learning rate is nan", trainer.step(split.train, NAN));
   CHECK_THROWS_AS(for (int step = 0; step < 5; ++step) trainer.step(split.train, 1e30), Diverged);
+  CHECK_THROWS_AS(trainer.step(), Diverged);
+  CHECK_THROWS_AS(predictions(trainer, data), Diverged);
+}
+
+TEST_CASE("a caller's own steps count towards the optimizer's epochs") {
+  const Dataset data(random_graphs(40, 4, false));
+  const Options options = tiny({{"optimizer", "graphsam"}, {"profile", true}});
+  Trainer scheduled(data, options), own(data, options);
+  scheduled.train([&](const Progress&) { return own.step(std::span(own.split().train).first(8), 1e-3) > 0; });
+  CHECK_EQ(calls_of("attend_backward", own), 3 * 4 + 3);  // one more in each epoch's first step
+  CHECK_EQ(calls_of("attend_backward", scheduled), 3 * 4 + 3);
+}
+
+TEST_CASE("options take any kind of number, text and list") {
+  const Options options{{"whole", size_t{7}},
+                        {"real", 1e6},
+                        {"float", 0.1F},
+                        {"flag", true},
+                        {"path", std::filesystem::path("a b")},
+                        {"texts", {"a", "b"}},
+                        {"reals", std::vector{0.5, 1e-4}}};
+  std::vector<std::string> words;
+  for (const auto& [key, value] : options) std::ranges::copy(value.words(), std::back_inserter(words));
+  CHECK(words == std::vector<std::string>{"1", "0.1", "a b", "1000000", "0.5", "0.0001", "a", "b", "7"});
 }
 
 TEST_CASE("nodes are trained, predicted and embedded a row each") {
@@ -102,11 +136,7 @@ TEST_CASE("timings count each operation's calls") {
   Trainer trainer(data, tiny({{"profile", true}, {"layers", 2}}));
   for (int step = 0; step < 3; ++step) trainer.step();
   trainer.wait();
-  const std::vector<Timing> timings = trainer.timings();
-  const auto found = std::ranges::find(timings, "attend_backward", &Timing::operation);
-  REQUIRE(found != timings.end());
-  CHECK_EQ(found->calls, 3 * 2);
-  CHECK_GT(found->seconds, 0);
+  CHECK_EQ(calls_of("attend_backward", trainer), 3 * 2);
   CHECK_REFUSED("profile", Trainer(data, tiny()).timings());
 }
 

@@ -68,8 +68,12 @@ class GraftTest(unittest.TestCase):
 
     def shell(self, command):
         done = subprocess.run(
-            command, shell=isinstance(command, str), cwd=self.folder, env=self.environment(),
-            capture_output=True, text=True,
+            command,
+            shell=isinstance(command, str),
+            cwd=self.folder,
+            env=self.environment(),
+            capture_output=True,
+            text=True,
         )
         self.assertEqual(done.returncode, 0, f"{command}\n{done.stdout}{done.stderr}")
         return done

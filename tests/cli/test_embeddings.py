@@ -20,10 +20,14 @@ class EmbeddingsTest(GraftTest):
         self.graft("predict", "run", *data, "--out", "wide.csv", "--batch-size", 7, "--embeddings")
         rows = rows_of(self.folder / "wide.csv")
         names = [name for name in rows[0] if name.startswith("embedding_")]
-        self.assertEqual(list(rows[0])[-len(names) - 1 :], [*(f"embedding_{i}" for i in range(len(names))), "error"])
+        self.assertEqual(
+            list(rows[0])[-len(names) - 1 :], [*(f"embedding_{i}" for i in range(len(names))), "error"]
+        )
         embeddings = [[row.pop(name) for name in names] for row in rows]
         self.assertEqual(rows, rows_of(self.folder / "plain.csv"))
-        self.weights = {name: [x for (x,) in struct.iter_unpack("<f", raw)] for name, raw in self.tensors("run").items()}
+        self.weights = {
+            name: [x for (x,) in struct.iter_unpack("<f", raw)] for name, raw in self.tensors("run").items()
+        }
         return [(row, [float(x) for x in vector if x]) for row, vector in zip(rows, embeddings)]
 
     def dense(self, name, values):
@@ -43,7 +47,9 @@ class EmbeddingsTest(GraftTest):
             shares = {name[5:]: float(value) for name, value in row.items() if name.startswith("prob_")}
             for odd, share in zip(odds, shares.values(), strict=True):
                 self.assertAlmostEqual(odd / sum(odds), share, delta=1e-4)
-            self.assertIn(max(shares, key=shares.get), [row[name] for name in row if name.startswith("pred_")])
+            self.assertIn(
+                max(shares, key=shares.get), [row[name] for name in row if name.startswith("pred_")]
+            )
 
     def test_graphs_and_a_row_that_has_none(self):
         self.train("--target", "end")
@@ -71,4 +77,6 @@ class EmbeddingsTest(GraftTest):
         options = ["--model", "compt", "--layers", 1, "--width", 16, "--head-layers", 0, "--epochs", 1]
         self.graft("train", "data.csv", "--target", "oxygen", *options, "--out", "run")
         for row, embedding in self.embed("data.csv")[::20]:
-            self.assertAlmostEqual(sigmoid(*self.dense("head2", embedding)), float(row["pred_oxygen"]), delta=1e-5)
+            self.assertAlmostEqual(
+                sigmoid(*self.dense("head2", embedding)), float(row["pred_oxygen"]), delta=1e-5
+            )

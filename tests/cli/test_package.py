@@ -33,7 +33,9 @@ class PackageTest(GraftTest):
         self.assertIn("librdkit", depends)
         self.assertNotRegex(depends, "cuda|cublas|-dev")
         self.write_readme_molecules()
-        self.shell("unpacked/usr/bin/graft search BBBP.csv --samples 2 --epochs 1 --space scale=mini --out run")
+        self.shell(
+            "unpacked/usr/bin/graft search BBBP.csv --samples 2 --epochs 1 --space scale=mini --out run"
+        )
         self.assertIn("arch", self.json("run/result.json"))
 
     def test_the_examples_and_the_readme_program_run_on_an_installation(self):
@@ -58,7 +60,9 @@ class PackageTest(GraftTest):
             done = self.shell(f"consumer/{name}")
             self.assertRegex(done.stdout, pattern or "^$")
             self.assertEqual(done.stderr, "")
-        self.graft("train", "BBBP.csv", "--target", "p_np", "--arch", "gnn=gat", "--epochs", 20, "--out", "run")
+        self.graft(
+            "train", "BBBP.csv", "--target", "p_np", "--arch", "gnn=gat", "--epochs", 20, "--out", "run"
+        )
         self.assertEqual((self.folder / "model.safetensors").read_bytes(), self.model("run"))
 
     def test_the_library_shows_only_its_own_names_and_neither_prints_nor_exits(self):

@@ -12,7 +12,7 @@ add_library(graft_emulator OBJECT
   cublas.cpp cudart_device.cpp cudart_memory.cpp cudart_streams.cpp cusparse.cpp
   diagnosis.cpp fiber.cpp gemm.cpp nvtx.cpp scheduler.cpp tensor_core.cpp)
 target_include_directories(graft_emulator SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(graft_emulator PUBLIC graft_options fmt::fmt)
+target_link_libraries(graft_emulator PUBLIC graft_flags fmt::fmt)
 target_compile_definitions(graft_emulator PUBLIC NVTX_NO_IMPL)
 target_link_options(graft_emulator INTERFACE -no-pie)
 target_compile_options(graft_emulator PRIVATE -O2 -fcf-protection=none)

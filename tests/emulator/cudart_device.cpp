@@ -111,6 +111,7 @@ cudaError_t cudaGetDeviceCount(int* count) {
   return cudaSuccess;
 }
 
+cudaError_t cudaGetDevice(int* device) { return check_device(*device = 0); }
 cudaError_t cudaSetDevice(int device) { return check_device(device); }
 
 cudaError_t cudaDriverGetVersion(int* version) {
