@@ -147,6 +147,8 @@ __global__ void __launch_bounds__(kMostTileThreads, kResidentTiles) linear_kerne
 
 bool can_fuse(const Linear& op) {
   constexpr int kMostRows = INT_MAX / kMostFusedWidth - 2 * kTileRows;  // for a Window's offsets
+  // Our tensor-core tiles need aligned weights, which those after one of CoMPT's scalars are not.
+  if (op.precision == Precision::fp16 && !is_aligned(4, op.weight)) return false;
   return op.rows.capacity <= kMostRows && std::min(op.in_width, op.out_width) > 0 &&
          op.in_width <= kMostFusedWidth &&
          op.out_width <= (op.epilogue.norm_gain ? kMostTileColumns : kMostFusedWidth);
