@@ -88,7 +88,7 @@ void Command::flag(const std::string& name, bool& value, const std::string& help
 
 template <typename T>
 void Command::number(const std::string& name, T& value, Bounds bounds, const std::string& help) {
-  const auto add = [&]<typename Number>(std::function<void(std::vector<Number>)> take) {
+  const auto add = [&]<typename Number>(const std::function<void(std::vector<Number>)>& take) {
     const auto convert = [take](const CLI::results_t& words) {
       std::vector<Number> numbers(words.size());
       std::ranges::transform(words, numbers.begin(),
