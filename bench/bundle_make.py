@@ -97,7 +97,12 @@ def add_programs(bundle: Path, programs: list[Path]) -> set[Path]:
     launcher = launcher.replace("@GLIBC@", platform.libc_ver()[1]).replace("@LOADER@", loader.name)
     (bundle / "bin").mkdir()
     for program in programs:
-        subprocess.run(["strip", copy(program, bundle / "libexec")], check=True)
+        copied = copy(program, bundle / "libexec")
+        subprocess.run(["strip", copied], check=True)
+        if program.name.startswith(
+            "graft_tests"
+        ):  # they are near half of the bundle; its launcher unpacks them
+            subprocess.run(["gzip", "--best", copied], check=True)
         (bundle / "bin" / program.name).write_text(launcher)
         (bundle / "bin" / program.name).chmod(0o755)
     return libraries
