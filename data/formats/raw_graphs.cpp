@@ -30,9 +30,8 @@ bool has_no_node_features(const RawGraphs& raw) {
 
 bool takes_degrees(const TrainedFeatures& trained) {
   const std::vector<Category>& categories = trained.space.node_categories;
-  const Category degree = degree_category();
   return trained.schema.node_dense == 0 && trained.schema.node_vocab.size() == 1 && categories.size() == 1 &&
-         categories[0].name == degree.name && categories[0].values == degree.values;
+         is_degree_stand_in(categories[0]);
 }
 
 // As molecules do: the data's values are the codes.
@@ -180,6 +179,11 @@ std::vector<int32_t> degree_codes(const std::vector<CleanEdges>& graphs, bool di
 }
 
 }  // namespace
+
+bool is_degree_stand_in(const Category& category) {
+  const Category degree = degree_category();
+  return category.name == degree.name && category.values == degree.values;
+}
 
 void refuse_for_model(const TrainedFeatures& trained, std::string_view found) {
   const FeatureSchema& schema = trained.schema;

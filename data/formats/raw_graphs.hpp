@@ -30,6 +30,9 @@ struct RawGraphs {
 // Throws InputError where the features are not of the kind that the trained model takes.
 void build_graphs(RawGraphs raw, const ReadOptions& options, Dataset& dataset);
 
+// Whether build_graphs() made it. A table's own column of that name has words for values.
+bool is_degree_stand_in(const Category& category);
+
 // Throws InputError, saying what the model takes. `found` is what the data has, such as "molecules".
 [[noreturn]] void refuse_for_model(const TrainedFeatures& trained, std::string_view found);
 

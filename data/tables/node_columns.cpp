@@ -190,10 +190,7 @@ NodeColumns trained_columns(const TableShape& shape, const ReadOptions& options)
   };
   for (const RealColumn& real : space.real_columns) find(real.name, columns.reals);
   for (const Category& category : space.node_categories) {
-    // Only the stand-in for features has degrees for values: a table's categories are words.
-    const bool stand_in = category.name == "degree" && !category.values.empty() &&
-                          category.values.back() == std::to_string(category.values.size() - 1);
-    if (!stand_in) find(category.name, columns.categories);
+    if (!is_degree_stand_in(category)) find(category.name, columns.categories);
   }
   if (absent.empty()) return columns;
   throw InputError(fmt::format("the model takes {} that the table lacks: {}; the columns are {}",
